@@ -1,0 +1,1 @@
+"""markovface: face recognition with person-specific shape models and a Markov chain."""

@@ -1,0 +1,65 @@
+"""D-ASM: an Active Shape Model of one person (section 2.2 of Zhao and Chua).
+
+The paper trains it from the person's photos alone. Five photos give four shape modes and singular
+covariances, and such a model aligns worse than GP-ASM. Here a person has their own mean shape, modes and
+templates, shrunk toward how faces vary within and between persons. One photo is then enough.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.arrays import Array, Model, half_precision
+from app.asm.appearance import Appearance
+from app.asm.model import ActiveShapeModel
+from app.asm.shape_model import ShapeModel
+from app.geometry.procrustes import to_tangent
+from app.imaging.frame import Frame
+
+MODES = 60
+_SCATTER_PRIOR = 30  # the pooled within-person covariance counts as this many photos
+_TEMPLATE_PRIOR = 1.5  # and the general template as this many
+
+
+@dataclass(frozen=True, eq=False)
+class PersonalParts(Model):
+    """What is stored of a D-ASM. The rest is the same for everybody."""
+
+    shape: ShapeModel
+    templates: Array  # (levels, 76, 128)
+
+
+@dataclass(frozen=True, eq=False)
+class PersonPrior(Model):
+    mean: Array  # (76, 2)
+    between: Array  # (152, 152) covariance of persons' mean shapes
+    within: Array  # (152, 152) covariance of one person's shapes
+    levels: tuple[Appearance, ...]  # general templates, with weights for differences from a person's own
+
+    def train(self, samples: Sequence[tuple[Frame, Array]]) -> PersonalParts:
+        """From one or more frames of a person, each with its complete shape in that frame."""
+        templates = [
+            shrunk_template(level.templates, np.array([frame.describe(shape, level.scale) for frame, shape in samples]))
+            for level in self.levels
+        ]
+        shapes = np.array([to_tangent(shape, self.mean).ravel() for _, shape in samples])
+        return PersonalParts(self._shape_model(shapes), half_precision(np.array(templates)))
+
+    def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
+        levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
+        return ActiveShapeModel(parts.shape, tuple(levels))
+
+    def _shape_model(self, shapes: Array) -> ShapeModel:
+        """The posterior of the person's mean, with modes for their own variation plus the doubt about that mean."""
+        count, centre = len(shapes), shapes.mean(axis=0)
+        gain = np.linalg.solve(self.between + self.within / count, self.between).T
+        mean = self.mean.ravel() + gain @ (centre - self.mean.ravel())
+        scatter = (shapes - centre).T @ (shapes - centre)
+        variation = (_SCATTER_PRIOR * self.within + scatter) / (_SCATTER_PRIOR + count - 1)
+        return ShapeModel.from_moments(mean, variation + self.between - gain @ self.between, MODES)
+
+
+def shrunk_template(general: Array, own: Array) -> Array:
+    """(n, 76, 128) descriptors of one person -> their template."""
+    return np.asarray((own.sum(axis=0) + _TEMPLATE_PRIOR * general) / (len(own) + _TEMPLATE_PRIOR))

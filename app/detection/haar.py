@@ -1,0 +1,104 @@
+"""Face proposals from OpenCV's AdaBoost cascades."""
+
+import cmath
+import math
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from app.arrays import Array
+from app.geometry.box import Box
+from app.geometry.similarity import Similarity
+from app.imaging.picture import Picture
+
+_WINDOW = 20  # pixels, in both cascades
+_SCALE_STEP = 1.2
+_CLOSE_UP = 0.5  # of the shorter side. Larger faces may run off the photo, so they are sought in a padded copy.
+_PADDING = 0.25
+_MAX_SCAN_PIXELS = 4_000_000  # bounds the work on a panorama or a strip
+# Measured on MUCT and LFW: a frontal window is 2.65 units wide, and 0.2 units above the centre of the landmarks.
+_WINDOW_UNITS, _WINDOW_DROP = 2.65, 0.2j
+
+_local = threading.local()
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A cluster of windows that the cascade accepted."""
+
+    centre: complex
+    size: float
+    roll: float  # degrees, clockwise
+    votes: int
+
+    @property
+    def box(self) -> Box:
+        return Box(self.centre.real, self.centre.imag, 0, 0).grown(self.size / 2)
+
+    @property
+    def start(self) -> Similarity:
+        """Where the mean face would lie in the picture."""
+        factor = cmath.rect(self.size / _WINDOW_UNITS, math.radians(self.roll))
+        return Similarity(factor, self.centre + factor * _WINDOW_DROP)
+
+
+def frontal(picture: Picture, smallest: float, roll: float = 0) -> list[Proposal]:
+    """Faces rolled by about `roll` degrees, from `smallest` times the shorter side up. Best supported first."""
+    return _proposals(_scan(picture, "frontalface_alt2", smallest, roll), roll)
+
+
+def profiles(picture: Picture, smallest: float) -> list[Proposal]:
+    """The cascade knows one side of a face, so it also runs on the mirror image."""
+    mirror = _scan(Picture(cv2.flip(picture.grey, 1)), "profileface", smallest, 0)
+    mirror[:, 0] = picture.width - 1 - mirror[:, 0]
+    return _proposals(np.r_[_scan(picture, "profileface", smallest, 0), mirror], 0)
+
+
+def _scan(picture: Picture, cascade: str, smallest: float, roll: float) -> Array:
+    """(n, 3) centre x, centre y and size of each accepted window."""
+    side = min(picture.width, picture.height)
+    floor = max(_WINDOW, _WINDOW * math.sqrt(picture.width * picture.height / _MAX_SCAN_PIXELS))
+    small, large = max(smallest * side, floor), max(_CLOSE_UP * side, floor)
+    windows = _scan_range(picture, cascade, roll, large, (1 + 2 * _PADDING) * side, _PADDING * side)
+    return np.vstack([windows, _scan_range(picture, cascade, roll, small, large, 0)])
+
+
+def _scan_range(picture: Picture, cascade: str, roll: float, least: float, most: float, padding: float) -> Array:
+    if least >= most:
+        return np.empty((0, 3))
+    turn = Similarity(cmath.rect(_WINDOW / least, -math.radians(roll)))
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [picture.width, picture.height]
+    extent = Box.around(turn(corners)).grown(padding * turn.scale)
+    if extent.area > 4 * _MAX_SCAN_PIXELS:  # a long strip, turned
+        return np.empty((0, 3))
+    to_view = Similarity(turn.factor, -complex(extent.x, extent.y))
+    view = picture.view(to_view, math.ceil(extent.width), math.ceil(extent.height))
+    limit = math.ceil(most * turn.scale)
+    found = np.reshape(_classifier(cascade).detectMultiScale(view, _SCALE_STEP, 0, maxSize=(limit, limit)), (-1, 4))
+    return np.column_stack([to_view.inverse(found[:, :2] + (found[:, 2:] - 1) / 2), found[:, 2] / turn.scale])
+
+
+def _proposals(windows: Array, roll: float) -> list[Proposal]:
+    centres, sizes = windows[:, 0] + 1j * windows[:, 1], windows[:, 2]
+    near = (np.abs(centres - centres[:, None]) < 0.3 * np.minimum.outer(sizes, sizes)) & (
+        np.abs(np.log(sizes / sizes[:, None])) < 0.45
+    )
+    free, proposals = np.ones(len(windows), bool), []
+    for seed in np.argsort(-near.sum(axis=1), kind="stable"):
+        if free[seed]:
+            members = near[seed] & free
+            free &= ~members
+            centre, size = complex(centres[members].mean()), float(sizes[members].mean())
+            proposals.append(Proposal(centre, size, roll, int(members.sum())))
+    return proposals
+
+
+def _classifier(name: str) -> cv2.CascadeClassifier:
+    """A classifier keeps buffers between calls, so each thread has its own."""
+    loaded: dict[str, cv2.CascadeClassifier] = vars(_local)
+    if name not in loaded:
+        loaded[name] = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data" / f"haarcascade_{name}.xml"))
+    return loaded[name]

@@ -1,0 +1,57 @@
+"""The photos of an evaluation, from a manifest or from a folder of person subfolders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.arrays import Array
+from app.datasets import Row, read_manifest
+from app.domain import Upload
+from app.errors import InputError
+from app.imaging.decode import SUFFIXES
+from app.imaging.picture import Picture
+from app.labels.formats import SUFFIXES as LABEL_SUFFIXES
+from app.labels.pairing import single
+
+_GALLERY_PHOTOS = 5
+
+
+@dataclass(frozen=True)
+class FaceSet:
+    name: str
+    gallery: Sequence[Row]
+    probes: Sequence[Row]  # those of persons without gallery photos are strangers
+    others: Sequence[Row]  # `train` rows
+
+
+def load_face_set(path: Path) -> FaceSet:
+    folder = path if path.is_dir() else path.parent
+    manifest = folder / "manifest.csv" if path.is_dir() else path
+    rows = read_manifest(manifest) if manifest.exists() else _split_folder(folder)
+    gallery, others = ([row for row in rows if row.role == role] for role in ("gallery", "train"))
+    probes = [row for row in rows if row.role in ("probe", "stranger")]
+    if not {row.person for row in gallery} & {row.person for row in probes}:
+        detail = "It needs a manifest.csv with gallery and probe rows, or person subfolders with two or more photos."
+        raise InputError("bad_data_set", detail, str(path))
+    return FaceSet(folder.resolve().name, gallery, probes, others)
+
+
+def labels_of(row: Row, picture: Picture) -> Array | None:
+    """From the set's landmarks.csv, or from a landmark file beside the photo."""
+    if row.labels is not None:
+        return row.labels
+    for suffix in (*LABEL_SUFFIXES, *map(str.upper, LABEL_SUFFIXES)):
+        if (file := row.path.with_suffix(suffix)).is_file():
+            found = single(row.path.name, Upload(file.name, file.read_bytes()))
+            return found.labels.in_pixels(picture.width, picture.height)
+    return None
+
+
+def _split_folder(folder: Path) -> list[Row]:
+    """In name order, half of a person's photos are enrolled, five at most. A person with one photo is a stranger."""
+    rows = []
+    for person in sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith((".", "__"))):
+        photos = sorted(p for p in person.rglob("[!.]*") if p.suffix.lower() in SUFFIXES and p.is_file())
+        enrolled = min(_GALLERY_PHOTOS, (len(photos) + 1) // 2, len(photos) - 1)
+        rows += [Row(folder.name, p, person.name, "gallery" if i < enrolled else "probe") for i, p in enumerate(photos)]
+    return rows

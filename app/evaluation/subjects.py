@@ -1,0 +1,66 @@
+"""Reads photos and enrolls persons in memory, by the same steps as the service."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.arrays import Array
+from app.asm.general import Alignment
+from app.datasets import Row
+from app.domain import FeatureKind
+from app.errors import InputError
+from app.evaluation.face_set import labels_of
+from app.geometry import landmarks
+from app.labels.pairing import blaming
+from app.pipeline.finder import FaceFinder, central
+from app.pipeline.gallery import Entry
+from app.pipeline.labelled import labelled_alignment
+from app.pipeline.recognizer import PersonModel, Recognizer
+from app.pipeline.stored_face import cut_out, restore
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    person: str
+    automatic: Alignment | None = None  # None where detection failed
+    manual: Alignment | None = None
+    labels: Array | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    entries: Mapping[FeatureKind, Entry]
+    model: PersonModel
+
+
+def read(row: Row, finder: FaceFinder) -> Reading:
+    """The central face. A photo that cannot be used is counted as a failure, and does not stop the run."""
+    try:
+        picture = row.load()
+        labels = labels_of(row, picture)
+        with blaming(str(row.path)):
+            manual = None if labels is None else labelled_alignment(finder, picture, labels)
+    except InputError as error:
+        return Reading(row.person, problem=error.detail)
+    faces = finder.find(picture)
+    automatic = central(faces, picture).alignment if faces else None
+    return Reading(row.person, automatic, manual, labels, None if automatic else f"{row.path}: No face was aligned.")
+
+
+def enroll(
+    rows: Sequence[Row], finder: FaceFinder, recognizers: Mapping[FeatureKind, Recognizer]
+) -> tuple[Subject | None, list[str]]:
+    """One person, and why any of their photos were refused."""
+    faces, problems = [], []
+    for reading in (read(row, finder) for row in rows):
+        if face := reading.manual or reading.automatic:
+            faces.append(restore(cut_out(face, np.zeros(landmarks.COUNT, bool)), finder.general))
+        else:
+            problems.append(str(reading.problem))
+    if not faces:
+        return None, problems
+    name = rows[0].person
+    entries = {kind: Entry(name, name, recognizer.person_features(faces)) for kind, recognizer in recognizers.items()}
+    return Subject(entries, next(iter(recognizers.values())).person_model(faces)), problems

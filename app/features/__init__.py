@@ -1,0 +1,1 @@
+"""Feature vectors of an aligned face."""

@@ -1,0 +1,1 @@
+"""Points, boxes, similarity transforms and landmark schemes."""

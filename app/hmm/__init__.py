@@ -1,0 +1,1 @@
+"""Gaussian mixtures and the recursions of left-right hidden Markov models."""

@@ -1,0 +1,1 @@
+"""Decoding photos and turning pixels into gradient channels."""

@@ -1,0 +1,63 @@
+"""Bytes of an image file -> an upright picture."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from app.arrays import Array
+from app.errors import InputError, TooLargeError
+from app.imaging.picture import Picture
+from app.limits import MAX_IMAGE_BYTES, MAX_PIXELS
+
+# Pillow also reads formats that start other programs, such as EPS, so the list is closed.
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".pgm",
+    ".ppm",
+}
+
+register_heif_opener()
+
+
+def decode(data: bytes, filename: str | None = None) -> Picture:
+    """The file is judged by its bytes. `filename` only goes into error messages."""
+    if not data:
+        raise InputError("empty_file", "The file is empty.", filename)
+    if len(data) > MAX_IMAGE_BYTES:
+        raise TooLargeError("file_too_large", f"The file is larger than {MAX_IMAGE_BYTES >> 20} MB.", filename)
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            ImageOps.exif_transpose(image, in_place=True)
+            return Picture(_eight_bit(image))
+    except Image.DecompressionBombError:
+        raise TooLargeError("too_many_pixels", f"The image has more than {MAX_PIXELS:,} pixels.", filename) from None
+    except UnidentifiedImageError:
+        detail = "This is not a readable JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PGM image."
+        raise InputError("unreadable_image", detail, filename) from None
+    except Exception as error:  # Pillow's decoders raise many kinds of error on damaged files.
+        raise InputError("unreadable_image", f"The image is damaged or cut short ({error}).", filename) from None
+
+
+def _eight_bit(image: Image.Image) -> Array:
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion clips at 255. Deep files often use only 10 or 12 of their bits.
+        deep = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(min=0)
+        return np.asarray(np.rint(deep * (255 / max(float(deep.max()), 1e-6))), np.uint8)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))

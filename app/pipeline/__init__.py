@@ -1,0 +1,1 @@
+"""From a picture to faces and identities. Nothing here knows of HTTP or the database."""

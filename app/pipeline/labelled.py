@@ -1,0 +1,51 @@
+"""Faces marked by the user. Points that cannot be a face are refused, because they would spoil a D-ASM."""
+
+import numpy as np
+
+from app.arrays import Array
+from app.asm.general import Alignment
+from app.geometry import landmarks
+from app.geometry.box import Box
+from app.geometry.similarity import Similarity
+from app.imaging.picture import Picture
+from app.labels.points import LabelError
+from app.pipeline.finder import FaceFinder
+
+_OUTSIDE = 0.5  # of the photo's size: a tight crop cuts off the chin or a cheek
+_LEAST_SPREAD = 3.0  # pixels
+_LEAST_UNIT = 8.0
+_MISFIT = 0.3  # mean distance from the mean face, in units; the worst MUCT training face has 0.2
+_STRAY = 0.8  # the same for a single point
+_NO_FACE = -5.0  # log odds
+
+
+def labelled_alignment(finder: FaceFinder, picture: Picture, labels: Array) -> Alignment:
+    """The face that a (76, 2) shape in pixels marks, with its unknown points found by constrained search."""
+    given = labels[landmarks.known(labels)]
+    if len(given) < 2:
+        raise LabelError("At least two points that this scheme shares with MUCT's must be given.")
+    size = np.array([picture.width, picture.height])
+    if (np.abs(given / size - 0.5) > 0.5 + _OUTSIDE).any() or (np.abs(given.mean(axis=0) / size - 0.5) > 0.5).any():
+        raise LabelError(f"The points lie outside the {picture.width}x{picture.height} photo. Check scale and axes.")
+    box = Box.around(given)
+    if max(box.width, box.height) < _LEAST_SPREAD:
+        raise LabelError("The points lie on one spot. Coordinates are pixels, not fractions of the photo.")
+
+    mean = finder.general.mean
+    place = Similarity.between(mean, labels)
+    misfits = np.linalg.norm(place(mean) - labels, axis=1) / max(place.scale, 1e-9)
+    if np.nanmean(misfits) > _MISFIT or np.nanmax(misfits) > _STRAY:
+        raise LabelError(
+            "The points do not have the shape of a face. Check their order, that x comes before y, "
+            "and that left means the image's left."
+        )
+    if not _LEAST_UNIT <= place.scale <= 2 * size.max():
+        raise LabelError(f"The points mark a face with {place.scale:.0f} pixels between its eyes. Check their scale.")
+
+    face = finder.general.complete(picture, labels)
+    if finder.check.log_odds(face) < _NO_FACE:
+        raise LabelError(
+            "The photo shows no face at these points. Check their scale and axes, that left means the image's left, "
+            "and that they refer to the upright photo."
+        )
+    return face

@@ -1,0 +1,35 @@
+"""Cuts out the part of a photo that is kept."""
+
+import io
+import math
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from app.arrays import Array
+from app.asm.general import Alignment, GeneralModel
+from app.domain import StoredFace
+from app.geometry.box import Box
+from app.imaging.decode import decode
+from app.imaging.frame import REACH
+
+_MOST_PIXELS_A_UNIT = 96  # half as many again as the finest descriptor reads
+_CORNERS = REACH * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+
+
+def cut_out(face: Alignment, labelled: Array) -> StoredFace:
+    """The region that features can read, as a new JPEG without any of the photo's metadata."""
+    picture, place = face.frame.picture, face.frame.to_image
+    box = Box.around(place(_CORNERS)).grown(1).intersection(picture.bounds)
+    left, top = int(box.x), int(box.y)
+    region = picture.pixels[top : math.ceil(box.y + box.height), left : math.ceil(box.x + box.width)]
+    size = np.array(region.shape[1::-1])
+    kept = np.ceil(size * min(1, _MOST_PIXELS_A_UNIT / place.scale)).astype(int)
+    file = io.BytesIO()
+    Image.fromarray(cv2.resize(region, tuple(kept), interpolation=cv2.INTER_AREA)).save(file, "JPEG", quality=95)
+    return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
+
+
+def restore(face: StoredFace, general: GeneralModel) -> Alignment:
+    return general.framed(decode(face.image), face.points)

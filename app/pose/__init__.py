@@ -1,0 +1,1 @@
+"""Head orientation from pseudo-2D hidden Markov models."""

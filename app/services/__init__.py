@@ -1,0 +1,1 @@
+"""The product's operations, shared by the API and the command line."""

@@ -1,0 +1,159 @@
+"""Enrollment: photos in, a retrained person out, all or nothing."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from app.arrays import Array
+from app.asm.general import Alignment
+from app.domain import Person, Sample, Select, StoredFace, Upload, clean_name
+from app.errors import InputError, RefusedError, TooLargeError
+from app.geometry import landmarks
+from app.labels.pairing import pair
+from app.limits import MAX_PHOTOS_PER_REQUEST, MAX_SAMPLES_PER_PERSON
+from app.pipeline.gallery import Entry, PersonFeatures
+from app.pipeline.recognizer import Query, Recognizer
+from app.pipeline.stored_face import cut_out, restore
+from app.services.faces import Photo, one_face
+from app.services.recognition import Recognition
+from app.services.registry import Registry
+from app.storage.database import Database
+from app.storage.repository import Repository
+
+_FILENAME_LENGTH = 255
+
+
+@dataclass(frozen=True)
+class Request:
+    images: Sequence[Upload]
+    name: str | None = None
+    person_id: str | None = None
+    landmarks: Sequence[Upload] = ()
+    force: bool = False
+    select: Select = Select.ONLY
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    person: Person
+    samples: Sequence[Sample]
+    warnings: Sequence[Notice]
+
+
+@dataclass(frozen=True, eq=False)
+class _NewFace:
+    filename: str
+    digest: str
+    stored: StoredFace
+    alignment: Alignment
+    match: Entry | None  # whom /recognize would have named
+
+
+@dataclass(frozen=True)
+class Enrollment:
+    database: Database
+    registry: Registry
+    recognition: Recognition
+
+    def enroll(self, request: Request) -> Enrolled:
+        if (request.name is None) == (request.person_id is None):
+            raise InputError("name_or_id", "Send either `name` or `person_id`.")
+        if not request.images:
+            raise InputError("no_images", "Send at least one photo in `images`.")
+        if max(len(request.images), len(request.landmarks)) > MAX_PHOTOS_PER_REQUEST:
+            raise TooLargeError("too_many_photos", f"One request takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
+        name = None if request.name is None else clean_name(request.name)
+        faces, refusals = self._read(request)
+
+        with self.database.write() as repository:
+            if name is None:
+                person = repository.person(str(request.person_id))
+            else:
+                person = repository.person_named(name) or repository.add_person(name)
+            recognizer = self.registry.recognizer(self.registry.served(repository.state()))
+            known = {sample.digest: sample for sample in repository.samples(person)}
+            fresh = list({face.digest: face for face in faces if face.digest not in known}.values())
+            if len(known) + len(fresh) > MAX_SAMPLES_PER_PERSON:
+                raise TooLargeError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
+            if known and fresh and not request.force:
+                refusals += _other_people(recognizer, person, list(known.values()), fresh)
+            if refusals:
+                raise RefusedError(refusals)
+
+            warnings = [*_look_alikes(person, fresh), *([] if known else _disagreements(recognizer, fresh))]
+            samples = _store(repository, person, known, faces, warnings)
+            self.registry.retrain(repository, person)
+            return Enrolled(repository.person(person.id), samples, warnings)
+
+    def _read(self, request: Request) -> tuple[list[_NewFace], list[InputError]]:
+        """The slow part, done before the database is locked. Every file is tried, so that all faults are listed."""
+        finder = self.recognition.finder
+        labels, refusals = pair([image.filename for image in request.images], request.landmarks)
+        faces = []
+        for image, marks in zip(request.images, labels, strict=True):
+            try:
+                _, found = one_face(Photo(image, marks), finder, request.select)
+            except InputError as error:
+                refusals.append(error)
+                continue
+            labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
+            stored = cut_out(found, labelled)
+            alignment = restore(stored, finder.general)
+            (search,) = self.recognition.identify([alignment], Query(top_k=1))
+            filename = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH]
+            match = search.candidates[0].entry if search.accepted else None
+            faces.append(_NewFace(filename, hashlib.sha256(image.data).hexdigest(), stored, alignment, match))
+        return faces, refusals
+
+
+def _store(
+    repository: Repository, person: Person, known: dict[str, Sample], faces: Sequence[_NewFace], warnings: list[Notice]
+) -> list[Sample]:
+    """A photo that is already stored stays one sample. Landmarks sent with it replace the stored ones."""
+    for face in faces:
+        if face.digest not in known:
+            known[face.digest] = repository.add_sample(person, face.filename, face.digest, face.stored)
+            continue
+        warnings.append(Notice("duplicate_photo", f"{face.filename}: This person already has this photo."))
+        if face.stored.labelled.any():
+            known[face.digest] = repository.replace_face(person, known[face.digest], face.stored)
+    return [known[digest] for digest in dict.fromkeys(face.digest for face in faces)]
+
+
+def _other_people(
+    recognizer: Recognizer, person: Person, samples: Sequence[Sample], faces: Sequence[_NewFace]
+) -> Iterator[InputError]:
+    """The photos that are far from the person, or that are recognised as somebody else and do not pass as them."""
+    own = recognizer.person_features([restore(sample.face, recognizer.general) for sample in samples])
+    for face, vector in zip(faces, recognizer.vectors([face.alignment for face in faces]), strict=True):
+        claimed = face.match is not None and face.match.id != person.id and not recognizer.passes_as(vector, own)
+        if claimed or recognizer.is_somebody_else(vector, own):
+            detail = "This is clearly not the person enrolled under this name. Send force=true to add it anyway."
+            yield InputError("different_person", detail, face.filename)
+
+
+def _look_alikes(person: Person, faces: Sequence[_NewFace]) -> Iterator[Notice]:
+    for face in faces:
+        if face.match and face.match.id != person.id:
+            detail = f"{face.filename}: This face is recognised as {face.match.name} ({face.match.id})."
+            yield Notice("similar_to_other_person", detail)
+
+
+def _disagreements(recognizer: Recognizer, faces: Sequence[_NewFace]) -> Iterator[Notice]:
+    """A new person has no samples to check against, but their first photos can be checked against one another."""
+    if len(faces) < 2:
+        return
+    vectors: Array = recognizer.vectors([face.alignment for face in faces])
+    for index, face in enumerate(faces):
+        others = PersonFeatures.of(np.delete(vectors, index, axis=0), recognizer.extractor)
+        if recognizer.is_somebody_else(vectors[index], others):
+            yield Notice("photos_disagree", f"{face.filename}: This does not look like the person in the other photos.")

@@ -1,0 +1,1 @@
+"""Persons, samples and their derived models in SQL."""

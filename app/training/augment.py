@@ -1,0 +1,99 @@
+"""Makes a studio photo look like one from elsewhere."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from app.arrays import Array
+from app.geometry import landmarks
+from app.geometry.box import Box
+from app.geometry.similarity import Similarity
+from app.imaging.picture import Picture
+
+SIZE = 320
+UNIT = 72  # pixels between the mean face's pupils
+
+
+def cut_out(picture: Picture, shape: Array, reference: Array) -> tuple[Array, Array]:
+    """The face upright in the middle of a square image, and its shape there."""
+    to_view = Similarity.between(reference, shape).inverse.then(Similarity(UNIT, SIZE / 2 * (1 + 1j)))
+    return picture.view(to_view, SIZE, SIZE), to_view(shape)
+
+
+def flipped(image: Array, shape: Array) -> tuple[Array, Array]:
+    return cv2.flip(image, 1), landmarks.mirrored(shape, image.shape[1])
+
+
+def stretched(image: Array, shape: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Another face's proportions."""
+    linear = np.eye(2) + rng.normal(0, 0.035, (2, 2))
+    shift = (np.eye(2) - linear) @ shape.mean(axis=0)
+    warped = cv2.warpAffine(image, np.c_[linear, shift], image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return warped, shape @ linear.T + shift
+
+
+def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
+    """Sometimes another background, sometimes something in front of the face."""
+    keep = np.ones(image.shape, np.float32)
+    if rng.random() < 0.5:
+        brow = shape[[15, 16, 22, 21]] + (shape[landmarks.PUPILS].mean(axis=0) - shape[landmarks.CHIN]) * 0.3
+        keep[:] = 0
+        cv2.fillConvexPoly(keep, cv2.convexHull(np.rint(np.r_[shape, brow]).astype(np.int32)), (1.0,))
+    if rng.random() < 0.3:
+        x, y = shape[rng.integers(len(shape))] + rng.normal(0, 0.2 * UNIT, 2)
+        axes = tuple(rng.uniform(0.2, 0.9, 2) * UNIT)
+        cv2.ellipse(keep, ((x, y), axes, rng.uniform(0, 180)), (0.0,), -1)
+    soft = cv2.blur(keep, (3, 3))
+    scene = cv2.resize(_turned_scene(scenes, rng), image.shape[::-1])
+    return np.asarray(cv2.blendLinear(image, scene, soft, 1 - soft))
+
+
+def cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:
+    """As if the photo ended close to the face."""
+    box = Box.around(shape)
+    edges = np.array([box.x, box.y - 0.4 * UNIT, box.x + box.width, box.y + box.height])
+    edges += rng.uniform(-0.2, 0.3, 4) * UNIT * [-1, -1, 1, 1]
+    height, width = image.shape
+    left, top, right, bottom = np.clip(edges, 0, [width, height] * 2).astype(int)
+    inner = image[top:bottom, left:right]
+    return np.asarray(cv2.copyMakeBorder(inner, top, height - bottom, left, width - right, cv2.BORDER_REPLICATE))
+
+
+def rephotographed(image: Array, rng: np.random.Generator) -> Array:
+    """Other light, focus, resolution, sensor noise and compression."""
+    size = image.shape[::-1]
+    light = cv2.resize(np.exp(rng.normal(0, 0.25, (4, 4))).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
+    tones = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.7, 1.2)).astype(np.float32)
+    pixels: Array = cv2.LUT(image, tones) * light
+    if rng.random() < 0.4:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.8))
+    zoom = min(1.0, rng.uniform(0.25, 1.1))
+    small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    noisy = np.clip(small + rng.standard_normal(small.shape, np.float32) * rng.uniform(0, 4), 0, 255).astype(np.uint8)
+    jpeg = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 98))])[1]
+    return np.asarray(cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)), size))
+
+
+def through_poor_camera(image: Array) -> Array:
+    """Always the same small, soft, tightly cropped picture: what an intercom does to everybody alike."""
+    small = cv2.resize(cv2.GaussianBlur(image, (0, 0), 1.2), None, fx=0.45, fy=0.45, interpolation=cv2.INTER_AREA)
+    edge = len(small) // 4
+    framed = cv2.copyMakeBorder(small[: -edge + 6, edge:-edge], 0, edge - 6, edge, edge, cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.resize(framed, image.shape[::-1]))
+
+
+def relit(face: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
+    """For a small crop without landmarks: uneven light, and the texture of another scene toward the edges."""
+    size = face.shape[::-1]
+    scene = cv2.resize(_turned_scene(scenes, rng), size, interpolation=cv2.INTER_AREA)
+    y, x = np.meshgrid(*(np.linspace(-1, 1, count) for count in face.shape), indexing="ij")
+    outside = (3 * (np.hypot(x / 0.8, y / 1.05) - 1) + 0.3).clip(0, 1) * rng.random()
+    light = cv2.resize(np.exp(rng.normal(0, 0.25, (3, 3))), size, interpolation=cv2.INTER_CUBIC)
+    mixed = (face * (1 - outside) + scene * outside) * light + rng.normal(0, rng.uniform(0, 3), face.shape)
+    return np.asarray(mixed.clip(0, 255), np.uint8)
+
+
+def _turned_scene(scenes: Sequence[Array], rng: np.random.Generator) -> Array:
+    """Never upright, so that it brings no second upright face."""
+    return np.rot90(scenes[int(rng.integers(len(scenes)))], int(rng.integers(1, 4)))

@@ -1,0 +1,71 @@
+"""Training faces: cut out, mirrored and augmented."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.arrays import Array
+from app.asm.general import Alignment, GeneralModel
+from app.datasets import Row
+from app.geometry.similarity import Similarity
+from app.imaging.frame import Frame
+from app.imaging.picture import Picture
+from app.parallel import each_seeded
+from app.training import augment
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    row: Row
+    image: Array
+    points: Array  # (76, 2) in the image's pixels
+    mirrored: bool = False
+
+    @property
+    def subject(self) -> str:
+        """A face and its mirror image are two subjects, because faces are not symmetric."""
+        return f"{self.row.person}/{self.mirrored}"
+
+    @property
+    def picture(self) -> Picture:
+        return Picture(self.image)
+
+    def frame(self, to_image: Similarity) -> Frame:
+        return Frame(self.picture, to_image)
+
+    def aligned(self, general: GeneralModel) -> Alignment:
+        return general.framed(self.picture, self.points)
+
+    def flipped(self) -> "Example":
+        return Example(self.row, *augment.flipped(self.image, self.points), not self.mirrored)
+
+
+def with_mirrors(examples: Sequence[Example]) -> list[Example]:
+    return [*examples, *(example.flipped() for example in examples)]
+
+
+def disguised(
+    examples: Sequence[Example], scenes: Sequence[Array], rng: np.random.Generator, *, reshape: bool
+) -> list[Example]:
+    """The same faces in other conditions and, with `reshape`, in other proportions."""
+
+    def disguise(example: Example, rng: np.random.Generator) -> Example:
+        image, points = example.image, example.points
+        if reshape:
+            image, points = augment.stretched(image, points, rng)
+        image = augment.rephotographed(augment.cluttered(image, points, scenes, rng), rng)
+        if rng.random() < 0.2:
+            image = augment.cropped(image, points, rng)
+        return replace(example, image=image, points=points)
+
+    return each_seeded(disguise, examples, rng)
+
+
+def cut_example(row: Row, points: Array, reference: Array) -> Example:
+    return Example(row, *augment.cut_out(row.load(), points, reference))
+
+
+def jitter(rng: np.random.Generator, size: float, turn: float, shift: float) -> Similarity:
+    """A random error of a frame: deviations of log size, of the angle in radians, and of position in units."""
+    return Similarity(np.exp(complex(rng.normal(0, size), rng.normal(0, turn))), complex(*rng.normal(0, shift, 2)))

@@ -1,0 +1,140 @@
+"""The second stage of training: features, the judge of D-ASM fits, and their calibration.
+
+Error rates can only be measured on persons whom the features have not seen. So besides the shipped features,
+trained on everybody, there is one set for each of three folds. A fold leaves out a third of the largest data
+set and the whole of the others, which then stand for cameras and populations that training has never met.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from app.arrays import Array
+from app.asm.discriminative import PersonPrior
+from app.asm.general import Alignment, GeneralModel
+from app.domain import FeatureKind
+from app.features.base import Extractor
+from app.geometry.similarity import Similarity
+from app.markov.mixture import Fusion
+from app.parallel import each, each_seeded
+from app.pipeline.fit_evidence import FitJudge, local_appearance
+from app.pipeline.models import EXTRACTORS
+from app.pipeline.recognizer import Calibration, Recognizer
+from app.training import augment
+from app.training.calibration import SIZES, Trials, fit_decision, own_limits
+from app.training.examples import Example, jitter
+from app.training.features import FITTERS, fit_patch_metric
+from app.training.fusion import fit_fusion, run_searches
+from app.training.searches import Condition, World, doubles, simulate
+
+_FOLDS = 3
+_ENROLLED_PHOTOS = (1, 5)
+_POOR = "poor camera"
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    seen: Array  # flags over the training photos
+    unseen: Array  # indices into the test photos
+    judge: FitJudge
+
+
+class RecognitionTrainer:
+    def __init__(
+        self, faces: Sequence[Example], general: GeneralModel, prior: PersonPrior, rng: np.random.Generator
+    ) -> None:
+        self._general, self._prior = general, prior
+        persons = {face.row.person: face.row.source for face in faces}
+        self._main = max(sorted(set(persons.values())), key=list(persons.values()).count)
+        main = [face for face in faces if face.row.source == self._main]
+        others = [face for face in faces if face.row.source != self._main]
+        self._main_persons = rng.permutation(sorted({face.row.person for face in main}))
+
+        clean = each_seeded(self._refitted, main + others, rng)
+        self._training = clean + each_seeded(self._degraded, main * 2 + others, rng)
+        self._test = clean + each_seeded(self._poor, others, rng)
+        self._persons = np.array([photo.row.person for photo in self._training])
+
+    def judge(self) -> FitJudge:
+        values = self._measure(lambda face: local_appearance(face, self._prior), self._training)
+        return FitJudge(fit_patch_metric(values, list(self._persons)))
+
+    def extractor(self, kind: FeatureKind) -> Extractor:
+        return FITTERS[kind](self._values(kind, self._training), list(self._persons))
+
+    def calibration(self, kind: FeatureKind, rng: np.random.Generator) -> Calibration:
+        worlds = self.worlds(kind)
+        trials = self.trials(worlds, rng)
+        decision = fit_decision(trials, worlds[max(_ENROLLED_PHOTOS)])
+        unfused = Calibration(decision, Fusion(1, np.empty(0), np.empty(0)), own_limits(worlds[1]))
+        world = worlds[1][0]
+        runs = run_searches(
+            Recognizer(self._general, self._prior, world.judge, world.extractor, unfused, 0), trials, rng
+        )
+        return replace(unfused, fusion=fit_fusion(runs, decision))
+
+    def worlds(self, kind: FeatureKind) -> dict[int, list[World]]:
+        """By the number of photos that a person enrolls: one world for each fold."""
+        training, test = self._values(kind, self._training), self._values(kind, self._test)
+        worlds: dict[int, list[World]] = {limit: [] for limit in _ENROLLED_PHOTOS}
+        for fold in self._folds:
+            extractor = FITTERS[kind](training[fold.seen], list(self._persons[fold.seen]))
+            photos, vectors = [self._test[i] for i in fold.unseen], extractor.project(test[fold.unseen])
+            for limit, folds in worlds.items():
+                folds.append(World.of(extractor, fold.judge, photos, vectors, limit))
+        return worlds
+
+    def trials(self, worlds: dict[int, list[World]], rng: np.random.Generator) -> Trials:
+        groups = sorted({photo.row.source for photo in self._test})
+        conditions = [Condition(group, limit) for limit in worlds for group in groups]
+        conditions += [replace(c, host=self._main) for c in conditions if c.group != self._main]
+        trials = {}
+        for size in SIZES:
+            searches = {c: [s for w in worlds[c.limit] if (s := simulate(w, c, size, rng))] for c in conditions}
+            trials[size] = {condition: folds for condition, folds in searches.items() if folds}
+        return {size: found for size, found in trials.items() if found}
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        values = self._measure(lambda face: local_appearance(face, self._prior), self._training)
+        outside = [i for i, photo in enumerate(self._training) if photo.row.source != self._main]
+        folds: list[Fold] = []
+        repeated: set[str] = set()
+        for index in range(_FOLDS):
+            held_out = set(self._main_persons[index::_FOLDS])
+            seen = np.isin(self._persons, list(set(self._main_persons) - held_out))
+            judge = FitJudge(fit_patch_metric(values[seen], list(self._persons[seen])))
+            if outside and not folds:
+                clean = outside[: len(outside) // 2]
+                repeated = doubles([self._training[i] for i in clean], judge.metric.project(values[clean]))
+            unseen = [
+                i
+                for i, photo in enumerate(self._test)
+                if photo.row.person in held_out
+                or (photo.row.source != self._main and photo.row.person.removeprefix(_POOR) not in repeated)
+            ]
+            folds.append(Fold(seen, np.array(unseen), judge))
+        return folds
+
+    def _values(self, kind: FeatureKind, photos: Sequence[Example]) -> Array:
+        return self._measure(lambda face: EXTRACTORS[kind].measure(face.frame, face.shape[None])[0], photos)
+
+    def _measure(self, measure: Callable[[Alignment], Array], photos: Sequence[Example]) -> Array:
+        return np.array(each(lambda photo: measure(photo.aligned(self._general)), photos))
+
+    def _refitted(self, face: Example, rng: np.random.Generator) -> Example:
+        """With the landmarks that GP-ASM would find, errors included."""
+        start = jitter(rng, 0.03, 0.03, 0.03).then(Similarity.between(self._general.mean, face.points))
+        return replace(face, points=self._general.refine(self._general.locate(face.picture, start)).points)
+
+    def _degraded(self, face: Example, rng: np.random.Generator) -> Example:
+        image = augment.rephotographed(face.image, rng)
+        if rng.random() < 0.3:
+            image = augment.cropped(image, face.points, rng)
+        return self._refitted(replace(face, image=image), rng)
+
+    def _poor(self, face: Example, rng: np.random.Generator) -> Example:
+        row = replace(face.row, source=_POOR, person=_POOR + face.row.person)
+        return self._refitted(replace(face, row=row, image=augment.through_poor_camera(face.image)), rng)

@@ -1,0 +1,90 @@
+"""`markovface train`: every model, in order."""
+
+import itertools
+import zlib
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from app.arrays import Model
+from app.asm.discriminative import PersonPrior
+from app.asm.face_check import FaceCheck
+from app.asm.general import GeneralModel
+from app.datasets import Row, training_rows
+from app.domain import FeatureKind
+from app.errors import SetupError
+from app.pipeline.finder import FaceFinder
+from app.pipeline.fit_evidence import FitJudge
+from app.pipeline.models import EXTRACTORS, write_manifest
+from app.pipeline.recognizer import Calibration
+from app.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
+from app.training import alignment, pose
+from app.training.recognition import RecognitionTrainer
+
+_STEPS = 5 + 2 * len(FeatureKind)
+_LEAST_PERSONS = 12
+_SCENES = 300
+
+M = TypeVar("M", bound=Model)
+
+
+def train_all(
+    folders: Sequence[Path], output: Path, *, seed: int, resume: bool, paper_pose: bool, report: Callable[[str], None]
+) -> None:
+    """`report` is told when each step begins. With `resume`, a model already in `output` is kept."""
+    rows = training_rows(folders)
+    _check(rows)
+    output.mkdir(parents=True, exist_ok=True)
+
+    numbers = itertools.count(1)
+
+    def rng(name: str) -> np.random.Generator:
+        return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+    def step(name: str, kind: type[M], train: Callable[[], M]) -> M:
+        report(f"[{next(numbers)}/{_STEPS}] {name}")
+        path = output / f"{name}.npz"
+        if not (resume and path.exists()):
+            path.write_bytes(train().to_bytes())
+        return kind.from_bytes(path.read_bytes())
+
+    scenes = [row.load().grey for row in rows[:: max(1, len(rows) // _SCENES)]]
+    general = step("general", GeneralModel, lambda: alignment.train_general(rows, scenes, rng("general")))
+    prior = step("prior", PersonPrior, lambda: alignment.train_prior(rows, general, scenes, rng("prior")))
+    faces = alignment.labelled_examples(rows, general.asm.shape) + alignment.model_labelled_examples(rows, general)
+    check = step(
+        "face_check", FaceCheck, lambda: alignment.train_face_check(rows, faces[::2], general, scenes, rng("check"))
+    )
+
+    def train_pose() -> PoseEstimator:
+        finder = FaceFinder(general, check)
+        measured = pose.measured_views(rows, finder)
+        sources = [[view for view, _ in measured], pose.derived_views(measured, faces, finder)]
+        return pose.train_pose(sources, scenes, rng("pose"), rich=not paper_pose)
+
+    step("pose", PoseEstimator, train_pose)
+
+    trainer = cache(lambda: RecognitionTrainer(faces, general, prior, rng("recognition")))
+    step("judge", FitJudge, lambda: trainer().judge())
+    for kind in FeatureKind:
+        step(kind, EXTRACTORS[kind], partial(lambda k: trainer().extractor(k), kind))
+        step(f"{kind}_calibration", Calibration, partial(lambda k: trainer().calibration(k, rng(k)), kind))
+
+    names = [folder.resolve().name for folder in folders]
+    command = f"markovface train {' '.join(names)} --output {output.resolve().name} --seed {seed}"
+    photos = {name: sum(row.source == name for row in rows) for name in names}
+    write_manifest(output, {"command": command + " --paper-pose" * paper_pose, "seed": seed, "photos": photos})
+
+
+def _check(rows: Sequence[Row]) -> None:
+    if len({row.person for row in rows if row.labels is not None}) < _LEAST_PERSONS:
+        detail = f"Training needs `train` rows of at least {_LEAST_PERSONS} persons with landmarks in landmarks.csv."
+        raise SetupError("bad_data_set", detail)
+    for orientation in ORIENTATIONS[4:]:
+        posed = {r.person for r in rows if r.yaw is not None and r.box and abs(orientation_of(r.yaw)) == orientation}
+        if len(posed) < 2:
+            detail = f"Training needs `train` rows of two persons with a box and a yaw near {22.5 * orientation}°."
+            raise SetupError("bad_data_set", detail)

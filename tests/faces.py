@@ -1,0 +1,79 @@
+"""Real faces for tests, and short ways to send them."""
+
+import io
+import json
+
+import numpy as np
+from PIL import Image
+
+from app.cli.demo import orl_folder
+
+
+def orl(person, number):
+    return (orl_folder() / f"s{person}" / f"{number}.pgm").read_bytes()
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
+
+
+def saved(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def group_photo(*photos, zooms=None):
+    """Faces side by side on a grey wall."""
+    wall = Image.new("L", (260 * len(photos), 300), 70)
+    for place, (photo, zoom) in enumerate(zip(photos, zooms or [1.5] * len(photos), strict=True)):
+        face = opened(photo).resize((round(92 * zoom), round(112 * zoom)), Image.Resampling.BICUBIC)
+        wall.paste(face, (260 * place + 130 - face.width // 2, 150 - face.height // 2))
+    return saved(wall)
+
+
+def no_face():
+    return saved(Image.linear_gradient("L"))
+
+
+def points_file(points):
+    return json.dumps({"points": points}).encode()
+
+
+def send_enroll(client, name, photos, landmarks=(), **form):
+    """`photos` and `landmarks` are (file name, bytes) pairs."""
+    files = [("images", photo) for photo in photos] + [("landmarks", file) for file in landmarks]
+    return client.post("/enroll", data={"name": name, **form} if name is not None else form, files=files)
+
+
+def enroll(client, person, numbers=range(1, 6), name=None, **form):
+    photos = [(f"{number}.pgm", orl(person, number)) for number in numbers]
+    reply = send_enroll(client, name or f"s{person}", photos, **form)
+    assert reply.status_code == 201, reply.text
+    return reply.json()
+
+
+def faces(client, photo, route="/recognize", data=None, landmarks=None, **params):
+    files = {"image": ("probe.png", photo)} | ({"landmarks": landmarks} if landmarks else {})
+    reply = client.post(route, files=files, data=data, params=params)
+    assert reply.status_code == 200, reply.text
+    return reply.json()["faces"]
+
+
+def face(client, photo, route="/recognize", **options):
+    (found,) = faces(client, photo, route, **options)
+    return found
+
+
+def named(client, photo, **options):
+    return (face(client, photo, **options)["match"] or {}).get("name")
+
+
+def detected_points(client, photo):
+    return np.array(face(client, photo, "/detect")["landmarks"])
+
+
+def problem(reply, status, code):
+    assert (reply.status_code, reply.json().get("code")) == (status, code), reply.text
+    assert reply.headers["content-type"] == "application/problem+json"
+    return reply.json()

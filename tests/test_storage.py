@@ -1,0 +1,136 @@
+"""Restarts, migrations, rebuilds and upgrades."""
+
+import shutil
+import sqlite3
+import stat
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from app.domain import FeatureKind
+from app.errors import SetupError
+from app.pipeline.models import ModelStore, write_manifest
+from app.services.rebuild import rebuild
+from app.services.wiring import open_storage
+from app.settings import Settings
+from app.storage.database import FILE_NAME, Database
+from app.storage.tables import metadata
+from tests.conftest import serving
+from tests.faces import enroll, face, named, orl, problem
+
+
+def sql(folder, statement):
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def switch(folder, kind, progress=lambda items, _: items):
+    with open_storage(Settings(data_dir=folder)) as (database, registry):
+        return rebuild(database, registry, FeatureKind(kind), progress)
+
+
+def test_the_migrations_make_the_declared_schema_in_a_private_file(tmp_path):
+    folder = tmp_path / "100% new?" / "data"
+    Database(Settings(data_dir=folder)).close()
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, folder / FILE_NAME)] == [0o700, 0o600]
+    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(folder / FILE_NAME))
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    engine.dispose()
+
+
+def test_a_restart_changes_no_answer(tmp_path):
+    with serving(tmp_path, features="lda") as client:
+        enroll(client, 2)
+        enroll(client, 3)
+        before = face(client, orl(2, 6), mode="paper", explain=True)
+    with serving(tmp_path) as client:
+        assert face(client, orl(2, 6), mode="paper", explain=True) == before
+
+
+def test_other_features_stop_the_start_and_name_the_way(tmp_path):
+    with serving(tmp_path):
+        pass
+    with pytest.raises(SetupError, match="markovface rebuild --features pca"), serving(tmp_path, features="pca"):
+        pass
+
+
+def test_a_newer_or_foreign_file_is_left_alone(tmp_path):
+    Database(Settings(data_dir=tmp_path)).close()
+    sql(tmp_path, "UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(SetupError, match="newer markovface"):
+        Database(Settings(data_dir=tmp_path))
+    (tmp_path / FILE_NAME).write_text("not a database, but somebody's notes")
+    with pytest.raises(SetupError, match="Cannot open"):
+        Database(Settings(data_dir=tmp_path))
+    assert (tmp_path / FILE_NAME).read_text().endswith("notes")
+
+
+def test_a_rebuild_equals_a_fresh_enrollment_and_can_go_back(client, tmp_path):
+    def distances(service):
+        return [(c["name"], c["distance"]) for c in face(service, orl(2, 6), mode="paper")["candidates"]]
+
+    with serving(tmp_path / "fresh", features="pca") as fresh:
+        for service in (client, fresh):
+            enroll(service, 2)
+            enroll(service, 3)
+        before = distances(client)
+        assert switch(tmp_path, "pca") == 2
+        assert distances(client) == distances(fresh) != before
+    switch(tmp_path, "descriptor")
+    assert distances(client) == before
+
+
+def test_writes_during_a_rebuild_are_kept_and_the_old_features_are_served_until_its_end(client, tmp_path):
+    ids = {person: enroll(client, person, [1, 2])["person"]["id"] for person in (2, 3, 4)}
+    before = face(client, orl(2, 6), mode="bottom_up")["candidates"][0]["distance"]
+
+    def meanwhile(persons, _):
+        yield persons[0]
+        assert face(client, orl(2, 6), mode="bottom_up")["candidates"][0]["distance"] == before
+        enroll(client, 2, [3])
+        enroll(client, 5)
+        client.delete(f"/persons/{ids[3]}")
+        yield from persons[1:]
+
+    switch(tmp_path, "lda", meanwhile)
+    rows = sql(tmp_path, "SELECT name, substr(tag, 1, 3), samples FROM derived JOIN persons ON key = person ORDER BY 1")
+    assert rows == [("s2", "lda", 3), ("s4", "lda", 2), ("s5", "lda", 5)]
+    assert face(client, orl(5, 6))["candidates"][0]["name"] == "s5"
+
+
+def test_an_interrupted_rebuild_changes_nothing_and_resumes(client, tmp_path):
+    enroll(client, 2)
+    enroll(client, 3)
+    before = face(client, orl(2, 6))
+
+    def interrupted(persons, _):
+        yield persons[0]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        switch(tmp_path, "lda", interrupted)
+    assert face(client, orl(2, 6)) == before
+    assert switch(tmp_path, "lda") == 1
+
+
+def test_new_models_are_adopted_at_start_without_enrolling_again(client, tmp_path, store):
+    enroll(client, 2)
+    newer = shutil.copytree(store.folder, tmp_path / "newer")
+    extractor = store.recognizer(FeatureKind.DESCRIPTOR, 0.01).extractor
+    reversed_axes = replace(extractor, metric=replace(extractor.metric, basis=-extractor.metric.basis))
+    (newer / "descriptor.npz").write_bytes(reversed_axes.to_bytes())
+    with pytest.raises(SetupError, match="does not match the hash"):
+        ModelStore.open(newer).recognizer(FeatureKind.DESCRIPTOR, 0.01)
+    write_manifest(newer, {})
+
+    with serving(tmp_path, trained_models=newer) as upgraded:
+        assert named(upgraded, orl(2, 6)) == "s2"
+    stale = client.post("/recognize", files={"image": orl(2, 6)})
+    problem(stale, 503, "models_changed")
+    assert stale.headers["retry-after"]
+    assert client.get("/readyz").status_code == 503
