@@ -56,6 +56,6 @@ def store():
 def data_sets():
     folder = Path(os.environ.get("FACE_DATA_SETS", "/nonexistent"))
     if not (folder / "muct" / "manifest.csv").exists():
-        reason = "needs FACE_DATA_SETS, a folder with the muct, lfw, orl, imm and pointing04 sets (docs/training.md)"
+        reason = "needs FACE_DATA_SETS, a folder with the public face sets (docs/training.md)"
         (pytest.fail if os.environ.get("CI") and "FACE_DATA_SETS" in os.environ else pytest.skip)(reason)
     return folder

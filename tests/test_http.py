@@ -45,6 +45,16 @@ def test_large_requests_are_refused_whether_declared_or_streamed(office):
     problem(office.patch("/persons/x", content=iter([b" " * MAX_JSON_BYTES, b" "])), 413, "request_too_large")
 
 
+def test_a_browsers_untouched_inputs_are_ignored(office):
+    body = b"".join(
+        b"--edge\r\nContent-Disposition: form-data; name=%s\r\n\r\n%s\r\n" % part
+        for part in [(b'image; filename="a"', orl(2, 6)), (b'landmarks; filename=""', b""), (b"box", b"")]
+    )
+    headers = {"content-type": "multipart/form-data; boundary=edge"}
+    reply = office.post("/recognize", content=body + b"--edge--\r\n", headers=headers)
+    assert reply.json()["faces"][0]["match"]["name"] == "s2"
+
+
 def test_overload_is_a_503(office, monkeypatch):
     monkeypatch.setattr(runtime, "MAX_WAITING_REQUESTS", 0)
     reply = office.post("/detect", files={"image": orl(2, 1)})

@@ -60,7 +60,7 @@ def test_every_face_of_a_group_largest_first_and_each_person_once(office):
     assert sorted(f["match"]["name"] for f in found if f["match"]) == ["s2", "s3"]
 
 
-@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (19, 400), (256, 256)])
+@pytest.mark.parametrize("size", [(1, 1), (3000, 2), (40_000, 30), (19, 400), (256, 256)])
 def test_no_face_is_an_empty_list(office, size):
     assert faces(office, saved(opened(no_face()).resize(size))) == []
 
@@ -80,6 +80,12 @@ def test_tilted_and_sideways_faces(office, degrees):
     )
     assert turned["match"]["name"] == "s2"
     assert abs((turned["pose"]["roll"] - upright["pose"]["roll"] - degrees + 180) % 360 - 180) < 3
+
+
+def test_a_tilted_head_beside_an_upright_one(office):
+    wall = opened(group_photo(orl(2, 6), orl(3, 6)))
+    wall.paste(opened(group_photo(orl(3, 6))).rotate(32, Image.Resampling.BICUBIC, fillcolor=70), (260, 0))
+    assert sorted(found["match"]["name"] for found in faces(office, saved(wall))) == ["s2", "s3"]
 
 
 @pytest.mark.parametrize("zoom", [0.7, 30])
@@ -106,7 +112,7 @@ def test_a_bad_box(office, box):
 
 
 def test_landmarks_replace_gp_asm(office):
-    points = detected_points(office, orl(2, 6)) + [1, 0.5]
+    points = detected_points(office, orl(2, 6)) + 0.75
     found = face(office, orl(2, 6), landmarks=("any.json", points_file(points.tolist())), mode="bottom_up")
     assert np.abs(found["landmarks"] - points).max() < 0.011
     assert found["match"]["name"] == "s2"

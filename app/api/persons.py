@@ -6,7 +6,7 @@ from fastapi import APIRouter, File, Form, Query, Response, UploadFile
 
 from app.api import person_schemas as schemas
 from app.api.problems import documented
-from app.api.runtime import RuntimeDep, read_upload
+from app.api.runtime import RuntimeDep, read_upload, was_chosen
 from app.domain import Select
 from app.services import enrollment
 
@@ -28,7 +28,7 @@ async def enroll(
     """Create the person, or add to the person of that name, and retrain their D-ASM. All or nothing."""
 
     def work() -> enrollment.Enrolled:
-        photos, files = ([read_upload(file) for file in part] for part in (images, landmarks or []))
+        photos, files = ([read_upload(f) for f in part if was_chosen(f)] for part in (images, landmarks or []))
         return runtime.services.enrollment.enroll(enrollment.Request(photos, name, person_id, files, force, select))
 
     return schemas.EnrollReply.of(await runtime.compute(work))

@@ -7,7 +7,7 @@ from fastapi import APIRouter, File, Form, Query, UploadFile
 
 from app.api import face_schemas as schemas
 from app.api.problems import documented
-from app.api.runtime import RuntimeDep, read_upload
+from app.api.runtime import RuntimeDep, read_upload, was_chosen
 from app.domain import Mode, Select
 from app.errors import InputError
 from app.geometry.box import Box
@@ -87,7 +87,7 @@ async def verify(
 
 def _photo(image: UploadFile, box: str | None, landmarks: UploadFile | None) -> Photo:
     upload = read_upload(image)
-    labels = single(upload.filename, read_upload(landmarks)) if landmarks else None
+    labels = single(upload.filename, read_upload(landmarks)) if landmarks and was_chosen(landmarks) else None
     return Photo(upload, labels, _box(box) if box else None)
 
 

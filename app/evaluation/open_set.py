@@ -1,5 +1,6 @@
 """Misses (FNIR) against strangers named (FPIR), in random galleries of several sizes."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ from scipy.stats import binomtest
 
 from app.arrays import Array
 from app.domain import Mode
-from app.evaluation.results import OpenSet, Rate
+from app.evaluation.results import OpenSet, Rate, Reliability
 from app.evaluation.subjects import Reading
 from app.pipeline.gallery import Entry, Gallery
 from app.pipeline.recognizer import ModelOf, Query, Recognizer
 
 _SIZES = (1, 3, 10, 30, 100, 300, 1000, 3000, 10_000)
 _FPIRS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)  # percent
+_CONFIDENCES = (0, 10, 30, 50, 70, 90, 99, 100)
 _STRANGER_SEARCHES = 2  # for each photo and size
 _RESAMPLES = 1000
 
@@ -76,6 +78,18 @@ def summary(found: Sequence[Search], mode: Mode, size: int) -> OpenSet:
         fpir=_rate(strangers, np.array([s.accepted for s in strangers])) if strangers else None,
         curve=[(fpir, round(100 * float(np.mean(own <= ordered[cut])), 2)) for fpir, cut in cuts.items() if cut],
     )
+
+
+def reliability(found: Sequence[Search]) -> Iterator[Reliability]:
+    chosen = [search for search in found if search.mode is Mode.MIXTURE and search.confidence > 0]
+    confidence, right, mated = np.array([(s.confidence, s.right, s.mated) for s in chosen]).reshape(-1, 3).T
+    weights = 1 / np.bincount(mated.astype(int))[mated.astype(int)]
+    for low, high in itertools.pairwise(_CONFIDENCES):
+        if (inside := (low < 100 * confidence) & (100 * confidence <= high)).any():
+            claimed, truth = (
+                round(100 * np.average(x[inside], weights=weights[inside]), 1) for x in (confidence, right)
+            )
+            yield Reliability(low=low, high=high, mean_confidence=claimed, right=truth, searches=int(inside.sum()))
 
 
 def _rate(found: Sequence[Search], events: Array) -> Rate:

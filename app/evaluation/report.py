@@ -49,6 +49,16 @@ def _sections(results: Results) -> Iterator[str]:
             ([row.size, row.mode, *map(_rate, (row.fpir, row.fnir, row.wrong_name))] for row in features.open_set),
         )
 
+    yield "<h2>Confidence</h2><p>How often the first candidate is right, with strangers weighted to half.</p>"
+    yield _table(
+        ["Features", "Confidence (%)", "Mean (%)", "Right (%)", "Searches"],
+        (
+            [kind, f"{row.low:g}–{row.high:g}", row.mean_confidence, row.right, row.searches]
+            for kind, features in results.features.items()
+            for row in features.reliability
+        ),
+    )
+
     yield "<h2>Ranks (the paper's Figures 4 and 5)</h2>"
     yield '<img src="ranks.png" alt="Rank curves for each method">'
     methods = next(iter(results.features.values())).rank_curves

@@ -23,10 +23,21 @@ class OpenSet(BaseModel):
     curve: list[tuple[float, float]]  # FPIR, FNIR
 
 
+class Reliability(BaseModel):
+    """The searches whose first candidate had a confidence in one range, with strangers weighted to half of all."""
+
+    low: float
+    high: float
+    mean_confidence: float
+    right: float
+    searches: int
+
+
 class FeatureResults(BaseModel):
     rank_curves: dict[str, list[float]]
     ablation: dict[str, float]
     open_set: list[OpenSet]
+    reliability: list[Reliability]  # in `mixture` mode
 
 
 class Results(BaseModel):

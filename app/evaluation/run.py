@@ -106,4 +106,5 @@ def _feature_results(outcomes: Sequence[_Outcome], kind: FeatureKind, sizes: Seq
         rank_curves={method: ranks.curve(ranked, method) for method in methods},
         ablation={method: ranks.curve(ranked, method)[0] for method in ranks.ABLATION},
         open_set=[open_set.summary(searches, mode, size) for size in sizes for mode in Mode],
+        reliability=list(open_set.reliability(searches)),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from app.arrays import Array
+from app.arrays import Array, unit_rows
 from app.features.base import Extractor
 from app.geometry import landmarks
 from app.geometry.similarity import Similarity
@@ -25,7 +25,7 @@ def normalised_face(frame: Frame, shape: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SubspaceFeatures(Extractor):
-    """`pca` and `lda` differ only in their basis."""
+    """A linear projection of the pixels. With eigenfaces as its basis this is `pca`."""
 
     mean: Array  # (pixels,)
     basis: Array  # (pixels, d)
@@ -39,3 +39,11 @@ class SubspaceFeatures(Extractor):
 
     def templates(self, vectors: Array) -> Array:
         return vectors
+
+
+@dataclass(frozen=True, eq=False)
+class FisherFeatures(SubspaceFeatures):
+    """`lda`. Its vectors are scaled to length one, since their length mostly tells how noisy the photo is."""
+
+    def project(self, values: Array) -> Array:
+        return unit_rows(super().project(values))

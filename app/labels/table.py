@@ -13,6 +13,7 @@ from app.labels.points import LabelError, Labels, Point, number, point_name
 _AXIS = re.compile(r"(?:.*[^a-z])?([xy])(?:[^a-z]*|[^a-z]+(?:px|pixels?|coord\w*)\W*)")  # x, X (px), x07, left_eye_x
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_UNNAMED_COLUMNS = ["0", "1"]  # the header that pandas writes for an array
 
 PhotoRows = list[tuple[str, Callable[[], Labels]]]  # a row is only read if its photo was sent
 
@@ -34,14 +35,14 @@ class _Line:
 
 def parse_csv(text: str) -> Labels | PhotoRows:
     header, lines = _split(text)
-    axes = [match[1] if (match := _AXIS.fullmatch(cell.lower())) else None for cell in header]
-    xs, ys = ([column for column, found in enumerate(axes) if found == axis] for axis in "xy")
+    axes = _axes(header)
+    in_order = sorted(range(len(header)), key=lambda column: [*map(int, re.findall(r"\d{1,9}", header[column]))])
+    xs, ys = ([column for column in in_order if axes[column] == axis] for axis in "xy")
     if not xs or len(xs) != len(ys):
         xs, ys = _columns_by_position(lines, len(header))
     if len(xs) == 1:
         return _one_face(lines, xs[0], ys[0])
-    if 0 in (*xs, *ys):
-        raise LabelError("A row with several points needs the photo's name in its first column.")
+    name = min(set(range(2 * len(xs) + 1)) - {*xs, *ys})
 
     def face(line: _Line) -> Labels:
         points = [line.point(x, y) for x, y in zip(xs, ys, strict=True)]
@@ -50,11 +51,11 @@ def parse_csv(text: str) -> Labels | PhotoRows:
             return Labels.named(dict(zip(names, points, strict=True)))
         return Labels.listed(points)
 
-    return [(line.cell(0), partial(face, line)) for line in lines if line.cell(0)]
+    return [(line.cell(name), partial(face, line)) for line in lines if line.cell(name)]
 
 
 def _split(text: str) -> tuple[list[str], list[_Line]]:
-    """The header, if any, and the lines from there on. Titles above it, and comments, are dropped."""
+    """The header, if any, and the lines from there on. Titles above it, and lines of one cell, are dropped."""
     # A comma may also be a decimal mark, so it only separates if no other mark is in most lines.
     rows = [row for row in text.splitlines() if re.search(r"\d", row)]
     delimiter = next((mark for mark in ";\t|," if 2 * sum(mark in row for row in rows) > len(rows)), " ")
@@ -64,18 +65,31 @@ def _split(text: str) -> tuple[list[str], list[_Line]]:
     except csv.Error as error:
         raise LabelError(f"Line {reader.line_num} is not CSV ({error}).") from None
     lines = [line for line in lines if len(line.cells) > 1]
-    for index, line in enumerate(lines):
-        if sum(bool(_NUMBER.fullmatch(cell)) for cell in line.cells) >= 2:
-            above = [i for i in range(index) if _is_heading(lines[i])]
-            start = above[-1] + 1 if above else 0
-            return lines[start - 1].cells if above else [], [x for x in lines[start:] if not x.cell(0).startswith("#")]
-    raise LabelError("It has no row with two coordinates.")
+    first = next((index for index, line in enumerate(lines) if _holds_coordinates(line)), None)
+    if first is None:
+        raise LabelError("It has no row with two coordinates.")
+    headings = [index for index in range(first) if _is_heading(lines[index])]
+    header = max((lines[i].cells for i in reversed(headings)), key=lambda cells: "x" in _axes(cells), default=[])
+    return header, lines[max(headings, default=-1) + 1 :]
+
+
+def _axes(header: list[str]) -> list[str | None]:
+    return [match[1] if (match := _AXIS.fullmatch(cell.lower())) else None for cell in header]
+
+
+def _numbers(line: _Line) -> list[str]:
+    return [cell for cell in line.cells if _NUMBER.fullmatch(cell)]
+
+
+def _holds_coordinates(line: _Line) -> bool:
+    return len(_numbers(line)) >= 2 and _numbers(line) != _UNNAMED_COLUMNS
 
 
 def _is_heading(line: _Line) -> bool:
-    """As against a row for an unknown point, which may still hold its number or name."""
-    words = [cell for cell in line.cells if cell.lower() not in _MISSING and not _NUMBER.fullmatch(cell)]
-    return any(point_name(word) not in landmarks.NAMED for word in words)
+    """As against a row for an unknown point, which may still hold its number or name, or a row with a typing error."""
+    if _numbers(line):
+        return _numbers(line) == _UNNAMED_COLUMNS
+    return any(cell.lower() not in _MISSING and point_name(cell) not in landmarks.NAMED for cell in line.cells)
 
 
 def _columns_by_position(lines: list[_Line], header_width: int) -> tuple[list[int], list[int]]:

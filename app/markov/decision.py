@@ -19,6 +19,9 @@ from app.arrays import Array, Model
 RIVALS = 8
 RATES = (0.1, 0.01, 0.001)
 REFERENCE_RATE = 0.01
+# Log odds added for each e-fold of persons past the largest simulated gallery. The rivals take back most of a larger
+# gallery's effect: from 25 to 400 training persons, strangers' top scores rose by half of this.
+_GROWTH = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,10 @@ class Decision(Model):
     weights: Array  # (s, 2) a and b
     thresholds: Array  # (s, 3) scores that strangers pass at no more than RATES, in the worst conditions seen
     spread_range: Array  # (2,) from photos of one sitting to photos of different years
-    slope: float  # log odds of the right name = slope * margin + bias
-    bias: float
+    slope: float  # log odds of the right name for each unit of margin, over all searches
+    # (2, 2) that slope and its bias, for a person with one photo and with several. The threshold is hard on
+    # a single photo, so there a low margin says less against the name.
+    odds: Array
 
     def margins(self, size: int, distances: Array, rivals: Array, spreads: Array) -> Array:
         """How far candidates' scores lie above the threshold for REFERENCE_RATE, in a gallery of `size` persons."""
@@ -39,9 +44,13 @@ class Decision(Model):
     def required_margin(self, size: int, rate: float) -> float:
         return self._threshold(size, rate) - self._threshold(size, REFERENCE_RATE)
 
-    def confidences(self, margins: Array) -> Array:
-        """For falling margins: the probability of each candidate, against the leading others and "a stranger"."""
-        odds = self.slope * margins + self.bias
+    def confidences(self, margins: Array, several: Array) -> Array:
+        """For ranked candidates: the probability of each, against the leading others and "a stranger".
+
+        None is surer than one ranked above it.
+        """
+        slopes, biases = self.odds[several.astype(int)].T
+        odds = np.minimum.accumulate(slopes * margins + biases)
         return np.asarray(np.exp(odds - np.logaddexp.reduce(np.r_[odds[: RIVALS + 1], 0])))
 
     def _threshold(self, size: int, rate: float) -> float:
@@ -49,14 +58,8 @@ class Decision(Model):
         thresholds, decades = self.at(size, self.thresholds), -math.log10(rate)
         measured = -np.log10(RATES)
         beyond = max(0, decades - measured[-1]) * (thresholds[-1] - thresholds[-2])
-        # Past the largest simulated gallery, keep rising as between the two largest.
-        growth = max(0, math.log(size / self.sizes[-1])) * self._growth
+        growth = max(0, math.log(size / self.sizes[-1])) * _GROWTH / self.slope
         return float(np.interp(decades, measured, thresholds) + beyond + growth)
-
-    @property
-    def _growth(self) -> float:
-        rise = (self.thresholds[-1] - self.thresholds[-2]).mean()
-        return float(max(0, rise) / math.log(self.sizes[-1] / self.sizes[-2]))
 
     def at(self, size: int, table: Array) -> Array:
         """The row for a gallery size, interpolated from a table with a row for each of `sizes`."""

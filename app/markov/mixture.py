@@ -34,12 +34,16 @@ class Fusion(Model):
 
     trust: float  # the weight of the bottom-up margin
     weights: Array  # (k,)
+    spread: float  # what the spread of the person's photos counts, beyond its part in the margin
     offsets: Array  # for each of Decision.sizes: so low that strangers pass no more often than without the evidence
 
     def ranking(self, first_distances: Array, evidence: Array) -> Array:
         return np.argsort(self.trust * first_distances - evidence @ self.weights, kind="stable")
 
-    def fused(self, margins: Array, evidence: Array, decision: Decision, size: int) -> Array:
+    def scores(self, margins: Array, evidence: Array, spreads: Array) -> Array:
+        return np.asarray(self.trust * margins + evidence @ self.weights + self.spread * spreads)
+
+    def margins(self, first: Array, evidence: Array, spreads: Array, decision: Decision, size: int) -> Array:
         """The evidence may lift only those who pass at the loosest rate: they are the ones it was measured on."""
-        lifted = self.trust * margins + evidence @ self.weights + decision.at(size, self.offsets[:, None])
-        return np.asarray(np.minimum(lifted, margins - decision.required_margin(size, RATES[0])))
+        lifted = self.scores(first, evidence, spreads) + decision.at(size, self.offsets[:, None])
+        return np.asarray(np.minimum(lifted, first - decision.required_margin(size, RATES[0])))

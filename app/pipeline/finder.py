@@ -18,6 +18,8 @@ from app.pose.observations import place_of
 _SURE = 3.0  # log odds of a fit that ends the search for another way up
 _HOPELESS = -6.0  # and of one that gets no second try
 _DOUBT = 1.5  # log odds that a single window needs; each e-fold of windows lowers that by as much
+_TILT = 30  # degrees; the cascade itself copes with about 15
+_COMPANION = 0.6  # a tilted face beside upright ones is sought down to this share of their size
 _PROFILE_VOTES = 4
 _SAME_SPOT = 0.6  # overlap
 _BOX_UNITS = (2.1, 2.7, 3.5, 4.5)  # the root of a given box's area, from brows-to-chin to head and shoulders
@@ -45,10 +47,8 @@ class FaceFinder:
         """Every face, largest first."""
         fits: list[tuple[float, Face]] = []
         profiles = cache(lambda: haar.profiles(picture, 2 * self.smallest))
-        for proposals in self._attempts(picture, profiles):
+        for proposals in self._attempts(picture, profiles, fits):
             self._accept(picture, proposals, fits)
-            if any(odds > _SURE for odds, _ in fits):
-                break
         faces = [face for _, face in fits] or _unaligned(picture, profiles())
         return sorted(faces, key=lambda face: -face.box.area)
 
@@ -60,15 +60,28 @@ class FaceFinder:
         aligned = odds > 0 and box.overlap(_box_of(best)) > 0.5
         return Face(box, self.general.refine(best) if aligned else None)
 
-    def _attempts(self, picture: Picture, profiles: Callable[[], list[haar.Proposal]]) -> Iterator[list[haar.Proposal]]:
-        """Upright faces; then tilted, turned or cropped ones; then photos on their side or upside down."""
+    def _attempts(
+        self, picture: Picture, profiles: Callable[[], list[haar.Proposal]], fits: list[tuple[float, Face]]
+    ) -> Iterator[list[haar.Proposal]]:
+        """Upright faces; then tilted, turned or cropped ones; then photos on their side or upside down.
 
-        def rolled(*rolls: float) -> list[haar.Proposal]:
-            return [proposal for roll in rolls for proposal in haar.frontal(picture, self.smallest, roll)]
+        `fits` grows between the attempts. Once it has a sure face, the costly ones are left out.
+        """
 
-        yield rolled(0)
-        yield rolled(-30, 30) + [replace(p, votes=1) for p in profiles()] + _portrait_guesses(picture)
-        yield rolled(-90, 90, 180)
+        def rolled(smallest: float, *rolls: float) -> list[haar.Proposal]:
+            return [proposal for roll in rolls for proposal in haar.frontal(picture, smallest, roll)]
+
+        def sure() -> list[float]:
+            return [face.box.height / min(picture.width, picture.height) for odds, face in fits if odds > _SURE]
+
+        yield rolled(self.smallest, 0)
+        if sizes := sure():
+            yield rolled(max(self.smallest, _COMPANION * min(sizes)), -_TILT, _TILT)
+            return
+        turned = [replace(proposal, votes=1) for proposal in profiles()]
+        yield rolled(self.smallest, -_TILT, _TILT) + turned + _portrait_guesses(picture)
+        if not sure():
+            yield rolled(self.smallest, -90, 90, 180)
 
     def _accept(self, picture: Picture, proposals: Iterable[haar.Proposal], fits: list[tuple[float, Face]]) -> None:
         """Add the proposals that hold a face to `fits`. Of two fits on one spot, the better stays."""

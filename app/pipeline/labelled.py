@@ -14,9 +14,11 @@ from app.pipeline.finder import FaceFinder
 _OUTSIDE = 0.5  # of the photo's size: a tight crop cuts off the chin or a cheek
 _LEAST_SPREAD = 3.0  # pixels
 _LEAST_UNIT = 8.0
-_MISFIT = 0.3  # mean distance from the mean face, in units; the worst MUCT training face has 0.2
-_STRAY = 0.8  # the same for a single point
-_NO_FACE = -5.0  # log odds
+_MISFIT = 0.3  # mean distance from the mean face, in units; the worst MUCT training face has 0.18
+_STRAY = 1.0  # the same for a single point; 0.67
+# Log odds of a face. Labelled MUCT faces score above 1, hard ones in the wild down to -3, and the wrong scale or axes
+# about -8. Two swapped eyes make an upside-down face that reaches 1.5, so a face that is not upright must be clear.
+_UPRIGHT_ODDS, _TURNED_ODDS = -4.0, 2.0
 
 
 def labelled_alignment(finder: FaceFinder, picture: Picture, labels: Array) -> Alignment:
@@ -43,7 +45,7 @@ def labelled_alignment(finder: FaceFinder, picture: Picture, labels: Array) -> A
         raise LabelError(f"The points mark a face with {place.scale:.0f} pixels between its eyes. Check their scale.")
 
     face = finder.general.complete(picture, labels)
-    if finder.check.log_odds(face) < _NO_FACE:
+    if finder.check.log_odds(face) < (_UPRIGHT_ODDS if abs(place.degrees) < 60 else _TURNED_ODDS):
         raise LabelError(
             "The photo shows no face at these points. Check their scale and axes, that left means the image's left, "
             "and that they refer to the upright photo."

@@ -14,7 +14,7 @@ from app.domain import FeatureKind
 from app.errors import SetupError
 from app.features.base import Extractor
 from app.features.descriptor import DescriptorFeatures
-from app.features.subspace import SubspaceFeatures
+from app.features.subspace import FisherFeatures, SubspaceFeatures
 from app.pipeline.finder import FaceFinder
 from app.pipeline.fit_evidence import FitJudge
 from app.pipeline.recognizer import Calibration, Recognizer
@@ -25,7 +25,7 @@ MANIFEST = "manifest.json"
 EXTRACTORS: dict[FeatureKind, type[Extractor]] = {
     FeatureKind.DESCRIPTOR: DescriptorFeatures,
     FeatureKind.PCA: SubspaceFeatures,
-    FeatureKind.LDA: SubspaceFeatures,
+    FeatureKind.LDA: FisherFeatures,
 }
 
 M = TypeVar("M", bound=Model)

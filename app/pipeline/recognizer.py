@@ -63,6 +63,7 @@ class BottomUp:
 
     entries: Sequence[Entry]
     distances: Array
+    spreads: Array  # within Decision.spread_range
     margins: Array  # see Decision.margins
 
 
@@ -138,23 +139,26 @@ class Recognizer:
                 order[:count] = np.argsort(top_down.chain.combined_distances, kind="stable")
             else:
                 order[:count] = fusion.ranking(ranked.distances[:count], top_down.evidence)
-                margins[:count] = fusion.fused(margins[:count], top_down.evidence, decision, size)
+                spreads = ranked.spreads[:count]
+                margins[:count] = fusion.margins(margins[:count], top_down.evidence, spreads, decision, size)
             face = Alignment(face.frame, top_down.shapes[order[0]])
 
-        margins = np.minimum.accumulate(margins[order])  # no candidate is surer than one ranked above it
+        several = np.array([entry.features.samples > 1 for entry in ranked.entries])
+        confidences = decision.confidences(margins[order], several[order])
         candidates = []
-        for i, confidence in zip(order[: query.top_k], decision.confidences(margins), strict=False):
+        for i, confidence in zip(order[: query.top_k], confidences, strict=False):
             candidate = Candidate(ranked.entries[i], float(confidence), float(ranked.distances[i]))
             candidates.append(_in_chain(candidate, top_down.chain, i) if top_down and i < count else candidate)
-        accepted = margins[0] > decision.required_margin(size, self.false_match_rate)
+        accepted = margins[order[0]] > decision.required_margin(size, self.false_match_rate)
         return Identification(face, candidates, bool(accepted), top_down)
 
     def bottom_up(self, face: Alignment, gallery: Gallery, count: int) -> BottomUp:
         """At least `count` persons, if the gallery has as many."""
         entries, distances = gallery.nearest(self.vectors([face])[0], max(count, RIVALS + 1))
-        spreads = np.array([entry.features.spread for entry in entries])
-        margins = self.calibration.decision.margins(len(gallery), distances, rival_distances(distances), spreads)
-        return BottomUp(entries, distances, margins)
+        decision = self.calibration.decision
+        spreads = np.clip([entry.features.spread for entry in entries], *decision.spread_range)
+        margins = decision.margins(len(gallery), distances, rival_distances(distances), spreads)
+        return BottomUp(entries, distances, spreads, margins)
 
     def top_down(self, face: Alignment, ranked: BottomUp, model_of: ModelOf, query: Query) -> TopDown:
         sharpness = self.calibration.decision.slope

@@ -49,7 +49,7 @@ def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.rando
     return np.asarray(cv2.blendLinear(image, scene, soft, 1 - soft))
 
 
-def cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:
+def _cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:
     """As if the photo ended close to the face."""
     box = Box.around(shape)
     edges = np.array([box.x, box.y - 0.4 * UNIT, box.x + box.width, box.y + box.height])
@@ -60,8 +60,10 @@ def cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:
     return np.asarray(cv2.copyMakeBorder(inner, top, height - bottom, left, width - right, cv2.BORDER_REPLICATE))
 
 
-def rephotographed(image: Array, rng: np.random.Generator) -> Array:
-    """Other light, focus, resolution, sensor noise and compression."""
+def rephotographed(image: Array, shape: Array, rng: np.random.Generator) -> Array:
+    """Other light, focus, resolution, sensor noise and compression, and sometimes a tight crop."""
+    if rng.random() < 0.25:
+        image = _side_lit(image, shape, rng)
     size = image.shape[::-1]
     light = cv2.resize(np.exp(rng.normal(0, 0.25, (4, 4))).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
     tones = (255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.7, 1.2)).astype(np.float32)
@@ -72,7 +74,8 @@ def rephotographed(image: Array, rng: np.random.Generator) -> Array:
     small = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     noisy = np.clip(small + rng.standard_normal(small.shape, np.float32) * rng.uniform(0, 4), 0, 255).astype(np.uint8)
     jpeg = cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 98))])[1]
-    return np.asarray(cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)), size))
+    image = cv2.resize(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)), size)
+    return _cropped(image, shape, rng) if rng.random() < 0.25 else image
 
 
 def through_poor_camera(image: Array) -> Array:
@@ -97,3 +100,28 @@ def relit(face: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Arr
 def _turned_scene(scenes: Sequence[Array], rng: np.random.Generator) -> Array:
     """Never upright, so that it brings no second upright face."""
     return np.rot90(scenes[int(rng.integers(len(scenes)))], int(rng.integers(1, 4)))
+
+
+def _side_lit(image: Array, shape: Array, rng: np.random.Generator) -> Array:
+    """One hard lamp, on a rough relief of the face: a dome with a nose, eye sockets and lips."""
+    size = len(image) // 2
+    points, unit = shape / 2, UNIT / 2
+    y, x = np.mgrid[:size, :size].astype(np.float32)
+
+    def bump(centre: Array, width: float, height: float) -> Array:
+        return np.asarray(np.exp(-(((x - centre[0]) / width) ** 2 + ((y - centre[1]) / height) ** 2) / unit**2 / 2))
+
+    nose, bridge = points[landmarks.NOSE_TIP], points[[37, 45]].mean(axis=0)
+    relief = unit * (
+        2.4 * bump(points[[1, 13]].mean(axis=0), 1.0, 1.7)
+        + 0.22 * bump(nose, 0.17, 0.15)
+        + 0.16 * bump((nose + bridge) / 2, 0.12, 0.28)
+        + 0.06 * bump(points[landmarks.MOUTH_CENTRE], 0.35, 0.14)
+        - sum(0.12 * bump(points[eye], 0.25, 0.16) for eye in landmarks.PUPILS)
+    )
+    down, across = np.gradient(relief)
+    azimuth, elevation = rng.uniform(-1.4, 1.4), rng.uniform(-0.9, 0.4)
+    facing = np.cos(elevation) * (np.cos(azimuth) - np.sin(azimuth) * across) - np.sin(elevation) * down
+    light = rng.uniform(0.01, 0.15) + 1.3 * (facing / np.sqrt(1 + across**2 + down**2)).clip(min=0)
+    gain = cv2.resize(light ** rng.uniform(0.5, 0.9), image.shape[::-1])  # after the camera's tone curve
+    return np.asarray((image * gain).clip(0, 255), np.uint8)

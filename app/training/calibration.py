@@ -39,7 +39,7 @@ def fit_decision(trials: Trials, worlds: Sequence[World]) -> Decision:
             weights.append(_best_weights(tables, rivals=size > 1))
         worst = np.max([table.thresholds(weights[-1], RATES) for table in tables], axis=0)
         thresholds.append(np.maximum(worst, thresholds[-1]) if size > 100 else worst)
-    decision = Decision(np.array(sizes), np.array(weights), np.array(thresholds), spread_range, 1, 0)
+    decision = Decision(np.array(sizes), np.array(weights), np.array(thresholds), spread_range, 1, np.empty(0))
     return _with_confidence(decision, trials)
 
 
@@ -96,15 +96,19 @@ def _share_named(tables: Sequence[_Table], weights: Sequence[float]) -> float:
 
 def _with_confidence(decision: Decision, trials: Trials) -> Decision:
     """The odds that the nearest person is right, where half of all photos show a stranger."""
-    margins, right = [], []
+    columns = []
     for size, conditions in trials.items():
-        for searches in itertools.chain.from_iterable(conditions.values()):
+        for condition, searches in ((c, s) for c, folds in conditions.items() for s in folds):
             mates, strangers = np.flatnonzero(~searches.stranger), np.flatnonzero(searches.stranger)
             count = min(len(mates), 200)
             for rows in (mates, strangers):
                 chosen = rows[np.linspace(0, len(rows) - 1, count).astype(int)]
-                margins.append(decision.margins(size, *searches.terms[chosen].T))
-                right.append(searches.right[chosen])
-    values = np.concatenate(margins)
-    (slope,), bias = logistic(values[:, None] / values.std(), np.concatenate(right), 1e-6)
-    return replace(decision, slope=float(slope / values.std()), bias=bias)
+                margins = decision.margins(size, *searches.terms[chosen].T)
+                columns.append((margins, searches.right[chosen], np.full(count, condition.limit > 1)))
+    values, right, several = map(np.concatenate, zip(*columns, strict=True))
+
+    def curve(chosen: Array | slice) -> tuple[float, float]:
+        (slope,), bias = logistic(values[chosen, None] / values.std(), right[chosen], 1e-6)
+        return float(slope / values.std()), bias
+
+    return replace(decision, slope=curve(slice(None))[0], odds=np.array([curve(~several), curve(several)]))

@@ -54,9 +54,7 @@ def disguised(
         image, points = example.image, example.points
         if reshape:
             image, points = augment.stretched(image, points, rng)
-        image = augment.rephotographed(augment.cluttered(image, points, scenes, rng), rng)
-        if rng.random() < 0.2:
-            image = augment.cropped(image, points, rng)
+        image = augment.rephotographed(augment.cluttered(image, points, scenes, rng), points, rng)
         return replace(example, image=image, points=points)
 
     return each_seeded(disguise, examples, rng)

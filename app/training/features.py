@@ -10,13 +10,13 @@ from app.domain import FeatureKind
 from app.features.base import Extractor
 from app.features.descriptor import DescriptorFeatures
 from app.features.patch_metric import PatchMetric, patch_codes
-from app.features.subspace import SubspaceFeatures
+from app.features.subspace import FisherFeatures, SubspaceFeatures
 from app.training.linear import fisher_axes, principal_axes, scatter_matrices
 
 # Chosen on held-out LFW training persons.
 _PATCH_CODE, _PATCH_SHRINKAGE = 20, 0.5
-_DESCRIPTOR_PCA, _DESCRIPTOR_SIZE, _DESCRIPTOR_SHRINKAGE = 700, 512, 0.1
-_COMMON_TRAITS = 0.2  # the axes that vary most, such as sex and age, are shared by many and cause false matches
+_DESCRIPTOR_SIZE, _DESCRIPTOR_SHRINKAGE = 512, 0.1
+_COMMON_TRAITS = 0.1  # the axes that vary most, such as sex and age, are shared by many and cause false matches
 _EIGENFACES, _FISHER_PCA, _FISHERFACES = 200, 300, 150
 
 
@@ -32,7 +32,7 @@ def fit_patch_metric(values: Array, persons: Sequence[str]) -> PatchMetric:
     codes = np.concatenate([patch_codes(part, means, filters) for part in np.array_split(values, 16)])
     mean = half_precision(codes.mean(axis=0))
     codes -= mean
-    axes = principal_axes(codes, _DESCRIPTOR_PCA)[0]
+    axes = principal_axes(codes, _DESCRIPTOR_SIZE)[0]
     metric, ratios = fisher_axes(*scatter_matrices(codes @ axes, groups), _DESCRIPTOR_SIZE, _DESCRIPTOR_SHRINKAGE)
     return PatchMetric(means, filters, mean, half_precision(axes @ metric * (1 + ratios) ** -_COMMON_TRAITS))
 
@@ -42,10 +42,10 @@ def _eigenfaces(faces: Array, count: int) -> SubspaceFeatures:
     return SubspaceFeatures(mean, half_precision(principal_axes(faces - mean, count)[0]))
 
 
-def _fit_lda(faces: Array, persons: Sequence[str]) -> SubspaceFeatures:
+def _fit_lda(faces: Array, persons: Sequence[str]) -> FisherFeatures:
     pca = _eigenfaces(faces, _FISHER_PCA)
     axes = fisher_axes(*scatter_matrices(pca.project(faces), _groups(persons)), _FISHERFACES, 0.05)[0]
-    return SubspaceFeatures(pca.mean, half_precision(pca.basis @ axes))
+    return FisherFeatures(pca.mean, half_precision(pca.basis @ axes))
 
 
 # From the values of `Extractor.measure` and their persons.

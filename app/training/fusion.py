@@ -1,6 +1,6 @@
 """Learns what the top-down pass is worth, by running it on the simulated searches whose outcome it could change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -17,8 +17,8 @@ from app.training.calibration import SAFETY, Trials
 from app.training.linear import logistic
 from app.training.searches import Condition, Searches, World
 
-_HARDEST = SAFETY * RATES[0]  # the share of strangers whom Fusion.fused could lift past the threshold
-_STRANGER_RUNS, _OWN_RUNS = 80, 40  # for each condition, size and fold
+_HARDEST = SAFETY * RATES[0]  # the share of strangers whom Fusion.margins could lift past the threshold
+_STRANGER_RUNS, _OWN_RUNS = 100, 60  # for each condition, size and fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Run:
     stranger: bool
     margins: Array
     evidence: Array
+    spreads: Array
     right: Array
 
 
@@ -47,17 +48,38 @@ def run_searches(recognizer: Recognizer, trials: Trials, rng: np.random.Generato
 
 
 def fit_fusion(runs: Sequence[Run], decision: Decision) -> Fusion:
-    inputs = np.concatenate([np.c_[run.margins, run.evidence] for run in runs])
-    spread = inputs.std(axis=0) + 1e-9
-    weights = logistic(inputs / spread, np.concatenate([run.right for run in runs]), 1e-4)[0] / spread / decision.slope
-
-    best: dict[tuple[int, Condition], list[float]] = {}
+    cells: dict[tuple[int, Condition], list[Run]] = {}
     for run in runs:
-        if run.stranger:
-            best.setdefault((run.size, run.condition), []).append((np.c_[run.margins, run.evidence] @ weights).max())
-    level = 1 - SAFETY * REFERENCE_RATE / _HARDEST
-    bars = [max(np.quantile(v, level) for (n, _), v in best.items() if n == size) for size in decision.sizes]
-    return Fusion(float(weights[0]), weights[1:], -np.array(bars))
+        cells.setdefault((run.size, run.condition), []).append(run)
+    fusion = _regression(list(cells.values()))
+    options = [_with_offsets(replace(fusion, spread=weight), cells, decision) for weight in np.linspace(-0.2, 0.4, 25)]
+    return max(options, key=lambda option: option[1])[0]
+
+
+def _regression(cells: Sequence[Sequence[Run]]) -> Fusion:
+    """Each condition and size has an intercept of its own, or the weights would learn to tell data sets apart."""
+    blocks = [np.concatenate([np.c_[run.margins, run.evidence] for run in cell]) for cell in cells]
+    inputs = np.concatenate([block - block.mean(axis=0) for block in blocks])
+    intercepts = np.repeat(10 * np.eye(len(cells)), list(map(len, blocks)), axis=0)
+    right = np.concatenate([run.right for cell in cells for run in cell])
+    deviation = inputs.std(axis=0) + 1e-9
+    weights = logistic(np.c_[inputs / deviation, intercepts], right, 1e-4)[0][: len(deviation)] / deviation
+    weights /= (inputs @ weights).std() / deviation[0]  # so that the margin's thresholds and slope still apply
+    return Fusion(float(weights[0]), weights[1:], 0, np.empty(0))
+
+
+def _with_offsets(
+    fusion: Fusion, cells: Mapping[tuple[int, Condition], Sequence[Run]], decision: Decision
+) -> tuple[Fusion, float]:
+    """The offsets that the worst condition demands, and the share of enrolled persons' photos then named."""
+    bars, own = dict.fromkeys(decision.sizes, -np.inf), []
+    for (size, _), runs in cells.items():
+        scored = [(run, fusion.scores(run.margins, run.evidence, run.spreads)) for run in runs]
+        strangers = [scores.max() for run, scores in scored if run.stranger]
+        bars[size] = max(bars[size], float(np.quantile(strangers, 1 - SAFETY * REFERENCE_RATE / _HARDEST)))
+        own += [(size, scores.max()) for run, scores in scored if run.right[scores.argmax()]]
+    named = sum(score > bars[size] for size, score in own) / max(len(own), 1)
+    return replace(fusion, offsets=-np.array(list(bars.values()))), named
 
 
 def _run(
@@ -81,6 +103,6 @@ def _run(
         ranked = recognizer.bottom_up(face, gallery, AUTO_STATES)
         top_down = recognizer.top_down(face, ranked, partial(model_of, world), Query(Mode.MIXTURE))
         right = np.array([int(state.id) == world.owners[photo] for state in top_down.states])
-        stranger = bool(searches.stranger[row])
-        runs.append(Run(condition, size, stranger, ranked.margins[: len(right)], top_down.evidence, right))
+        terms = ranked.margins[: len(right)], top_down.evidence, ranked.spreads[: len(right)]
+        runs.append(Run(condition, size, bool(searches.stranger[row]), *terms, right))
     return runs

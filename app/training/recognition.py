@@ -53,7 +53,8 @@ class RecognitionTrainer:
         self._main_persons = rng.permutation(sorted({face.row.person for face in main}))
 
         clean = each_seeded(self._refitted, main + others, rng)
-        self._training = clean + each_seeded(self._degraded, main * 2 + others, rng)
+        self._training = clean + each_seeded(self._degraded, main * 3 + others, rng)
+        self._clean = len(clean)
         self._test = clean + each_seeded(self._poor, others, rng)
         self._persons = np.array([photo.row.person for photo in self._training])
 
@@ -62,13 +63,14 @@ class RecognitionTrainer:
         return FitJudge(fit_patch_metric(values, list(self._persons)))
 
     def extractor(self, kind: FeatureKind) -> Extractor:
-        return FITTERS[kind](self._values(kind, self._training), list(self._persons))
+        values = self._training_values(kind)
+        return FITTERS[kind](values, list(self._persons[: len(values)]))
 
     def calibration(self, kind: FeatureKind, rng: np.random.Generator) -> Calibration:
         worlds = self.worlds(kind)
         trials = self.trials(worlds, rng)
         decision = fit_decision(trials, worlds[max(_ENROLLED_PHOTOS)])
-        unfused = Calibration(decision, Fusion(1, np.empty(0), np.empty(0)), own_limits(worlds[1]))
+        unfused = Calibration(decision, Fusion(1, np.empty(0), 0, np.empty(0)), own_limits(worlds[1]))
         world = worlds[1][0]
         runs = run_searches(
             Recognizer(self._general, self._prior, world.judge, world.extractor, unfused, 0), trials, rng
@@ -77,10 +79,11 @@ class RecognitionTrainer:
 
     def worlds(self, kind: FeatureKind) -> dict[int, list[World]]:
         """By the number of photos that a person enrolls: one world for each fold."""
-        training, test = self._values(kind, self._training), self._values(kind, self._test)
+        training, test = self._training_values(kind), self._values(kind, self._test)
         worlds: dict[int, list[World]] = {limit: [] for limit in _ENROLLED_PHOTOS}
         for fold in self._folds:
-            extractor = FITTERS[kind](training[fold.seen], list(self._persons[fold.seen]))
+            seen = np.flatnonzero(fold.seen[: len(training)])
+            extractor = FITTERS[kind](training[seen], list(self._persons[seen]))
             photos, vectors = [self._test[i] for i in fold.unseen], extractor.project(test[fold.unseen])
             for limit, folds in worlds.items():
                 folds.append(World.of(extractor, fold.judge, photos, vectors, limit))
@@ -118,6 +121,10 @@ class RecognitionTrainer:
             folds.append(Fold(seen, np.array(unseen), judge))
         return folds
 
+    def _training_values(self, kind: FeatureKind) -> Array:
+        """Fisherfaces do better on held-out persons without the degraded copies, which come last."""
+        return self._values(kind, self._training[: self._clean if kind is FeatureKind.LDA else None])
+
     def _values(self, kind: FeatureKind, photos: Sequence[Example]) -> Array:
         return self._measure(lambda face: EXTRACTORS[kind].measure(face.frame, face.shape[None])[0], photos)
 
@@ -130,10 +137,7 @@ class RecognitionTrainer:
         return replace(face, points=self._general.refine(self._general.locate(face.picture, start)).points)
 
     def _degraded(self, face: Example, rng: np.random.Generator) -> Example:
-        image = augment.rephotographed(face.image, rng)
-        if rng.random() < 0.3:
-            image = augment.cropped(image, face.points, rng)
-        return self._refitted(replace(face, image=image), rng)
+        return self._refitted(replace(face, image=augment.rephotographed(face.image, face.points, rng)), rng)
 
     def _poor(self, face: Example, rng: np.random.Generator) -> Example:
         row = replace(face.row, source=_POOR, person=_POOR + face.row.person)
