@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from app.datasets import read_manifest
+from app.geometry.box import Box
 from app.pose.estimator import orientation_of
 from tests.conftest import serving
 from tests.faces import enroll, face, faces, named, orl, send_enroll
@@ -81,10 +82,16 @@ def test_imm_asf_files_are_completed_and_agree_with_gp_asm(data_sets, client):
 
 def test_at_most_one_in_200_of_a_persons_own_photos_needs_force(data_sets, client):
     rows = [row for row in read_manifest(data_sets / "lfw" / "manifest.csv") if row.role in ("gallery", "probe")]
-    replies = [send_enroll(client, r.person, [("a.jpg", r.path.read_bytes())], select="central") for r in rows]
-    added = [reply for reply in replies if reply.status_code == 201 and reply.json()["person"]["samples"] > 1]
-    assert len(added) > 650
-    assert sum("different_person" in reply.text for reply in replies) <= len(added) / 200
+    added, refused = 0, []
+    for row in rows:
+        reply = send_enroll(client, row.person, [("a.jpg", row.path.read_bytes())], select="central")
+        added += reply.status_code == 201 and reply.json()["person"]["samples"] > 1
+        if "different_person" in reply.text:
+            refused.append([Box(**found["box"]) for found in faces(client, row.path.read_bytes(), "/detect")])
+    # LFW's named person is in the middle. Where only a bystander was found, the refusal is right.
+    own = [boxes for boxes in refused if any(box.overlap(Box(124, 124, 2, 2)) for box in boxes)]
+    assert added > 650
+    assert len(own) <= added / 200
 
 
 def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, tmp_path):

@@ -55,6 +55,11 @@ def test_a_browsers_untouched_inputs_are_ignored(office):
     assert reply.json()["faces"][0]["match"]["name"] == "s2"
 
 
+def test_the_docs_pages_empty_values_are_ignored(client):
+    form = {"name": "Ada", "person_id": "", "landmarks": "", "force": "false"}
+    assert client.post("/enroll", data=form, files={"images": orl(2, 1)}).status_code == 201
+
+
 def test_overload_is_a_503(office, monkeypatch):
     monkeypatch.setattr(runtime, "MAX_WAITING_REQUESTS", 0)
     reply = office.post("/detect", files={"image": orl(2, 1)})

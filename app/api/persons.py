@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from fastapi import APIRouter, File, Form, Query, Response
 
 from app.api import person_schemas as schemas
 from app.api.problems import documented
-from app.api.runtime import RuntimeDep, read_upload, was_chosen
+from app.api.runtime import RuntimeDep
+from app.api.uploads import Files, read_upload
 from app.domain import Select
 from app.services import enrollment
 
@@ -18,17 +19,17 @@ _SAMPLE = "/persons/{person_id}/samples/{sample_id}"
 async def enroll(
     runtime: RuntimeDep,
     *,
-    images: Annotated[list[UploadFile], File(description="One or more photos of the person.")],
+    images: Annotated[Files, File(description="One or more photos of the person.")],
     name: Annotated[str | None, Form(description="A unique label.")] = None,
     person_id: Annotated[str | None, Form(description="May stand instead of `name`.")] = None,
-    landmarks: Annotated[list[UploadFile] | None, File(description="Each with the file stem of its photo.")] = None,
+    landmarks: Annotated[Files, File(default_factory=list, description="Each with the file stem of its photo.")],
     force: Annotated[bool, Form(description="Accept a photo that is clearly not this person.")] = False,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
 ) -> schemas.EnrollReply:
     """Create the person, or add to the person of that name, and retrain their D-ASM. All or nothing."""
 
     def work() -> enrollment.Enrolled:
-        photos, files = ([read_upload(f) for f in part if was_chosen(f)] for part in (images, landmarks or []))
+        photos, files = ([read_upload(f) for f in part] for part in (images, landmarks))
         return runtime.services.enrollment.enroll(enrollment.Request(photos, name, person_id, files, force, select))
 
     return schemas.EnrollReply.of(await runtime.compute(work))

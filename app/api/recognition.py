@@ -7,7 +7,8 @@ from fastapi import APIRouter, File, Form, Query, UploadFile
 
 from app.api import face_schemas as schemas
 from app.api.problems import documented
-from app.api.runtime import RuntimeDep, read_upload, was_chosen
+from app.api.runtime import RuntimeDep
+from app.api.uploads import OptionalFile, read_upload
 from app.domain import Mode, Select
 from app.errors import InputError
 from app.geometry.box import Box
@@ -20,7 +21,7 @@ router = APIRouter(tags=["recognition"], responses=documented(413, 422))
 
 Image = Annotated[UploadFile, File(description="A photo.")]
 BoxText = Annotated[str | None, Form(description="`x,y,width,height` of a face. Replaces detection.")]
-Landmarks = Annotated[UploadFile | None, File(description="A landmark file. Replaces detection and GP-ASM.")]
+Landmarks = Annotated[OptionalFile, File(description="A landmark file. Replaces detection and GP-ASM.")]
 ShortlistText = Annotated[
     str, Query(pattern=r"^(auto|all|[1-9][0-9]{0,8})$", description="States of the chain: `auto`, `all` or a number.")
 ]
@@ -66,7 +67,7 @@ async def verify(
     *,
     image: Image,
     person_id: Annotated[str | None, Form(description="The enrolled person to compare with.")] = None,
-    reference: Annotated[UploadFile | None, File(description="Or a second photo to compare with.")] = None,
+    reference: Annotated[OptionalFile, File(description="Or a second photo to compare with.")] = None,
     box: BoxText = None,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
 ) -> schemas.VerifyReply:
@@ -87,7 +88,7 @@ async def verify(
 
 def _photo(image: UploadFile, box: str | None, landmarks: UploadFile | None) -> Photo:
     upload = read_upload(image)
-    labels = single(upload.filename, read_upload(landmarks)) if landmarks and was_chosen(landmarks) else None
+    labels = single(upload.filename, read_upload(landmarks)) if landmarks else None
     return Photo(upload, labels, _box(box) if box else None)
 
 

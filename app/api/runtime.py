@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Request, UploadFile
+from fastapi import Depends, Request
 
-from app.domain import Upload
 from app.errors import UnavailableError
 from app.limits import MAX_WAITING_REQUESTS
 from app.services.wiring import Services, open_services
@@ -52,13 +51,3 @@ async def _runtime(request: Request) -> Runtime:
 
 
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
-
-
-def was_chosen(file: UploadFile) -> bool:
-    """A browser's form sends an empty, nameless part for a file input that was left alone."""
-    return bool(file.filename or file.size)
-
-
-def read_upload(file: UploadFile) -> Upload:
-    """Blocks, so call it from `compute`: a waiting request then holds no photo in memory."""
-    return Upload((file.filename or "upload").replace("\0", ""), file.file.read())
