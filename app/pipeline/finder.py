@@ -1,9 +1,8 @@
 """From a picture to aligned faces: the cascades propose, and GP-ASM's fit decides."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -44,12 +43,30 @@ class FaceFinder:
     smallest: float = 0.1  # of the picture's shorter side
 
     def find(self, picture: Picture) -> list[Face]:
-        """Every face, largest first."""
+        """Every face, largest first.
+
+        Upright faces are sought first; then tilted, turned or cropped ones; then photos on their side or upside
+        down. Once there is a sure face, the costly attempts are left out.
+        """
         fits: list[tuple[float, Face]] = []
-        profiles = cache(lambda: haar.profiles(picture, 2 * self.smallest))
-        for proposals in self._attempts(picture, profiles, fits):
-            self._accept(picture, proposals, fits)
-        faces = [face for _, face in fits] or _unaligned(picture, profiles())
+        profiles: list[haar.Proposal] = []
+
+        def rolled(smallest: float, *rolls: float) -> list[haar.Proposal]:
+            return [proposal for roll in rolls for proposal in haar.frontal(picture, smallest, roll)]
+
+        def sure_sizes() -> list[float]:
+            return [face.box.height / min(picture.width, picture.height) for odds, face in fits if odds > _SURE]
+
+        self._accept(picture, rolled(self.smallest, 0), fits)
+        if sizes := sure_sizes():
+            self._accept(picture, rolled(max(self.smallest, _COMPANION * min(sizes)), -_TILT, _TILT), fits)
+        else:
+            profiles = haar.profiles(picture, 2 * self.smallest)
+            turned = [replace(proposal, votes=1) for proposal in profiles]
+            self._accept(picture, rolled(self.smallest, -_TILT, _TILT) + turned + _portrait_guesses(picture), fits)
+            if not sure_sizes():
+                self._accept(picture, rolled(self.smallest, -90, 90, 180), fits)
+        faces = [face for _, face in fits] or _unaligned(picture, profiles)
         return sorted(faces, key=lambda face: -face.box.area)
 
     def in_box(self, picture: Picture, box: Box) -> Face:
@@ -59,29 +76,6 @@ class FaceFinder:
         odds, best = max(fits, key=lambda fit: fit[0] if box.overlap(_box_of(fit[1])) > 0.5 else -math.inf)
         aligned = odds > 0 and box.overlap(_box_of(best)) > 0.5
         return Face(box, self.general.refine(best) if aligned else None)
-
-    def _attempts(
-        self, picture: Picture, profiles: Callable[[], list[haar.Proposal]], fits: list[tuple[float, Face]]
-    ) -> Iterator[list[haar.Proposal]]:
-        """Upright faces; then tilted, turned or cropped ones; then photos on their side or upside down.
-
-        `fits` grows between the attempts. Once it has a sure face, the costly ones are left out.
-        """
-
-        def rolled(smallest: float, *rolls: float) -> list[haar.Proposal]:
-            return [proposal for roll in rolls for proposal in haar.frontal(picture, smallest, roll)]
-
-        def sure() -> list[float]:
-            return [face.box.height / min(picture.width, picture.height) for odds, face in fits if odds > _SURE]
-
-        yield rolled(self.smallest, 0)
-        if sizes := sure():
-            yield rolled(max(self.smallest, _COMPANION * min(sizes)), -_TILT, _TILT)
-            return
-        turned = [replace(proposal, votes=1) for proposal in profiles()]
-        yield rolled(self.smallest, -_TILT, _TILT) + turned + _portrait_guesses(picture)
-        if not sure():
-            yield rolled(self.smallest, -90, 90, 180)
 
     def _accept(self, picture: Picture, proposals: Iterable[haar.Proposal], fits: list[tuple[float, Face]]) -> None:
         """Add the proposals that hold a face to `fits`. Of two fits on one spot, the better stays."""
