@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 
-.PHONY: run demo test lint lock
+.PHONY: run demo test bench lint lock
 
 run: $(VENV)/.service ## Install and serve. Options go in ARGS, as in ARGS="--port 9000".
 	$(BIN)/markovface serve $(ARGS)
@@ -13,6 +13,9 @@ demo: $(VENV)/.demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest $(ARGS)
+
+bench: $(VENV)/.bench ## ARGS holds the data set, as in ARGS=path/to/muct.
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -32,7 +35,7 @@ $(VENV)/.service: pyproject.toml requirements.lock | $(BIN)/python
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/python
+$(VENV)/.demo $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/python
 	@echo "Installing markovface[$*] into $(VENV) ..."
 	$(INSTALL) --editable ".[$*]"
 	@touch $@ $(VENV)/.service

@@ -12,12 +12,25 @@ from app.errors import InputError
 from app.limits import MAX_NAME_LENGTH
 
 T = TypeVar("T")
+DEFAULT_FPS = 5.0
 
 
 class FeatureKind(StrEnum):
     DESCRIPTOR = "descriptor"
     PCA = "pca"
     LDA = "lda"
+    SFACE = "sface"
+
+
+class DetectorKind(StrEnum):
+    HAAR = "haar"
+    YUNET = "yunet"
+
+
+class PoseKind(StrEnum):
+    RICH = "rich"
+    PAPER = "paper"
+    MASKED = "masked"
 
 
 class Mode(StrEnum):
@@ -32,6 +45,12 @@ class Select(StrEnum):
     ONLY = "only"
     LARGEST = "largest"
     CENTRAL = "central"
+
+
+class IndexFormat(StrEnum):
+    JSON = "json"
+    CSV = "csv"
+    VTT = "vtt"
 
 
 class LandmarkSource(StrEnum):

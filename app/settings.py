@@ -1,13 +1,13 @@
 """Settings, read from MARKOVFACE_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import platformdirs
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from app.domain import FeatureKind
+from app.domain import DetectorKind, FeatureKind, PoseKind
 from app.errors import SetupError
 from app.resources import available_cores
 
@@ -27,9 +27,11 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("markovface", appauthor=False))
     database_url: SecretStr | None = None
     features: FeatureKind | None = None
-    detector: Literal["haar"] = "haar"
+    detector: DetectorKind | None = None
+    pose_model: PoseKind = PoseKind.RICH
+    model_dir: Path | None = None
     trained_models: Path | None = None
-    false_match_rate: float = Field(0.01, gt=0, le=0.1)
+    false_match_rate: float | None = Field(None, gt=0, le=0.1)
     min_face_size: float = Field(0.1, ge=0.01, le=0.5)
     api_keys: Keys = []
     recognize_keys: Keys = []

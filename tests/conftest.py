@@ -10,6 +10,7 @@ from app.api.application import create_app
 from app.pipeline.models import ModelStore
 from app.resources import models_folder
 from app.settings import Settings
+from tests import databases
 from tests.faces import enroll
 
 hypothesis_settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -18,15 +19,39 @@ hypothesis_settings.load_profile("quick")
 ENROLLED = (1, 2, 3, 4, 5, 7, 11, 12, 13, 14, 15, 17)
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Start a PostgreSQL server, and use it instead of SQLite.")
+
+
+def pytest_configure(config):
     """A developer's own settings must not reach the tests, least of all their database."""
     for name in [name for name in os.environ if name.startswith("MARKOVFACE_")]:
         del os.environ[name]
+    if config.getoption("postgres"):
+        databases.cluster = databases.Cluster()
+        config.add_cleanup(databases.cluster.remove)
+
+
+def pytest_collection_modifyitems(config, items):
+    other = "sqlite" if config.getoption("postgres") else "postgres"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
+
+
+def lacking(what):
+    """`.ci/run` provides everything, so there nothing may be skipped."""
+    (pytest.fail if os.environ.get("SKIP_NOTHING") else pytest.skip)(f"needs {what}")
+
+
+def needed(variable, what):
+    if not os.environ.get(variable) or not Path(os.environ[variable]).exists():
+        lacking(f"{variable}, {what}")
+    return Path(os.environ[variable])
 
 
 @contextmanager
 def serving(folder, **settings):
-    app = create_app(Settings(data_dir=folder, threads=2, **settings))
+    app = create_app(Settings(threads=2, **databases.storage(folder) | settings))
     with TestClient(app, base_url="http://localhost") as client:
         yield client
 
@@ -54,8 +79,9 @@ def store():
 
 @pytest.fixture(scope="session")
 def data_sets():
-    folder = Path(os.environ.get("FACE_DATA_SETS", "/nonexistent"))
-    if not (folder / "muct" / "manifest.csv").exists():
-        reason = "needs FACE_DATA_SETS, a folder with the public face sets (docs/training.md)"
-        (pytest.fail if os.environ.get("CI") and "FACE_DATA_SETS" in os.environ else pytest.skip)(reason)
-    return folder
+    return needed("FACE_DATA_SETS", "a folder with the public face sets (docs/development.md)")
+
+
+@pytest.fixture(scope="session")
+def model_dir():
+    return needed("FACE_MODELS", "a folder with the YuNet and SFace files")

@@ -23,6 +23,15 @@ def saved(image, kind="PNG", **options):
     return file.getvalue()
 
 
+def stored_as(upright, orientation, kind):
+    """The file of a camera that was held in one of the eight EXIF orientations."""
+    turns = ("FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90", "TRANSVERSE", "ROTATE_270")
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    pixels = upright.transpose(Image.Transpose[turns[orientation - 2]]) if orientation > 1 else upright
+    return saved(pixels, kind, exif=exif.tobytes())
+
+
 def group_photo(*photos, zooms=None):
     """Faces side by side on a grey wall."""
     wall = Image.new("L", (260 * len(photos), 300), 70)

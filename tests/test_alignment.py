@@ -112,7 +112,7 @@ def test_a_d_asm_learns_how_its_person_was_labelled(store, finder, photos):
         return finder.general.framed(face.frame.picture, face.frame.to_image(shape))
 
     samples = [relabelled(aligned(finder, 2, number)) for number in range(1, photos + 1)]
-    parts = PersonModel.from_bytes(recognizer.person_model(samples).to_bytes()).parts
+    parts = PersonModel.from_bytes(recognizer.learn(samples)[1].to_bytes()).parts
     model, probe = recognizer.prior.assemble(parts), aligned(finder, 2, 6)
     found, wanted = probe.frame.to_image(model.search(probe.frame, probe.shape)), relabelled(probe).points
     assert type(model) is type(finder.general.asm)

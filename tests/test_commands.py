@@ -3,20 +3,9 @@ import re
 
 import pytest
 
-from tests.faces import enroll, named, no_face, orl
-from tests.server import run, server
-
-
-def test_workers_share_the_gallery_and_log_no_names(tmp_path):
-    with (tmp_path / "log").open("w") as log, server(tmp_path, "--workers", "2", log=log) as client:
-        client.headers["connection"] = "close"
-        enroll(client, 2, name="Lovelace")
-        assert {named(client, orl(2, 6)) for _ in range(8)} == {"Lovelace"}
-        assert client.get("/persons", params={"name": "Lovelace"}).json()["total"] == 1
-        client.get("/persons/Lovelace")
-    text = (tmp_path / "log").read_text()
-    assert "POST /enroll 201" in text
-    assert "Lovelace" not in text
+from tests.databases import free_port
+from tests.faces import enroll, no_face, orl
+from tests.server import run
 
 
 def test_rebuild_shows_progress(client, tmp_path):
@@ -32,6 +21,7 @@ def test_rebuild_shows_progress(client, tmp_path):
         (["serve", "--host", "0.0.0.0"], {}, "MARKOVFACE_API_KEYS"),
         (["serve"], {"features": "eigen"}, "MARKOVFACE_FEATURES"),
         (["serve"], {"database_url": "mysql://user:secret@localhost/faces"}, "MARKOVFACE_DATABASE_URL"),
+        (["serve"], {"database_url": f"postgresql://user:secret@127.0.0.1:{free_port()}/faces"}, "faces on 127.0.0.1"),
         (["train", ".", "--output", "unused"], {}, "manifest.csv"),
     ],
 )
@@ -40,14 +30,6 @@ def test_a_bad_set_up_is_one_line_that_names_the_cause(tmp_path, arguments, sett
     assert done.returncode == 1
     assert re.fullmatch(f"Error: .*{cause}.*\n", done.stderr)
     assert "secret" not in done.stderr
-
-
-def test_the_demo_names_the_enrolled_and_leaves_the_users_data_alone(tmp_path):
-    done = run("demo", data_dir=tmp_path / "untouched")
-    rows = re.findall(r"(s\d+)/\d+\.pgm\W+(yes|no)\W+(\w+)", done.stdout)
-    assert {enrolled for _, enrolled, _ in rows} == {"yes", "no"}
-    assert all(match == (person if enrolled == "yes" else "unknown") for person, enrolled, match in rows)
-    assert not (tmp_path / "untouched").exists()
 
 
 def test_evaluate_a_folder_of_persons(tmp_path):

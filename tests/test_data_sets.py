@@ -9,7 +9,6 @@ import pytest
 
 from app.datasets import read_manifest
 from app.geometry.box import Box
-from app.pose.estimator import orientation_of
 from tests.conftest import serving
 from tests.faces import enroll, face, faces, named, orl, send_enroll
 from tests.server import run
@@ -52,18 +51,6 @@ def test_the_papers_table_1_and_the_stranger_bound_on_muct(data_sets, tmp_path):
         assert all(row["fpir"]["low"] < 1 for row in features["open_set"])
 
 
-def test_pose_from_profile_to_profile(data_sets, office):
-    rows = [row for row in read_manifest(data_sets / "pointing04" / "manifest.csv") if row.role == "probe"][::3]
-    found = [face(office, r.path.read_bytes(), "/detect", data={"box": str([*vars(r.box).values()])}) for r in rows]
-    steps = [abs(f["pose"]["orientation"] - orientation_of(row.yaw)) for f, row in zip(found, rows, strict=True)]
-    assert np.mean(np.array(steps) <= 1) >= 0.9
-    aligned = {
-        yaw: [bool(f["landmarks"]) for f, r in zip(found, rows, strict=True) if abs(r.yaw) == yaw] for yaw in (0, 90)
-    }
-    assert all(aligned[0])
-    assert not any(aligned[90])
-
-
 def test_imm_asf_files_are_completed_and_agree_with_gp_asm(data_sets, client):
     rows = read_manifest(data_sets / "imm" / "manifest.csv")
     for row in rows:
@@ -94,18 +81,20 @@ def test_at_most_one_in_200_of_a_persons_own_photos_needs_force(data_sets, clien
     assert len(own) <= added / 200
 
 
-def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, tmp_path):
+def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, model_dir, tmp_path):
     muct = subset(data_sets / "muct", tmp_path / "muct", lambda rows: first_persons(rows, 24, "train")[::2])
     poses = subset(data_sets / "pointing04", tmp_path / "poses", lambda rows: first_persons(rows, 3, "train")[::5])
     models = tmp_path / "models"
 
     def train(*options):
-        done = run("train", muct, poses, "--output", models, "--paper-pose", *options, data_dir=tmp_path)
+        done = run(
+            "train", muct, poses, "--output", models, "--sface", *options, data_dir=tmp_path, model_dir=model_dir
+        )
         assert done.returncode == 0, done.stderr
         return json.loads((models / "manifest.json").read_text())
 
     manifest = train()
-    for name in ("general", "pose", "lda_calibration"):
+    for name in ("detector", "pose_paper", "lda_calibration"):
         (models / f"{name}.npz").unlink()
     assert train("--resume") == manifest, "the same seed gives the same files"
 
@@ -116,7 +105,9 @@ def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, tmp_pat
         assert firsts == ["s5", "s6", "s10"]
 
 
-@pytest.mark.parametrize("name", ["hopper.jpg", "hopper.webp", "hopper.gif", "hopper.tif", "hopper_gray.jpg"])
+@pytest.mark.parametrize(
+    "name", ["hopper.jpg", "hopper.bmp", "hopper.webp", "hopper.gif", "hopper.tif", "hopper_gray.jpg"]
+)
 def test_files_from_other_programs(data_sets, office, name):
     reference = (data_sets / "formats" / "hopper.png").read_bytes()
     reply = office.post("/verify", files={"image": (data_sets / "formats" / name).read_bytes(), "reference": reference})

@@ -23,7 +23,7 @@ from tests.faces import (
     send_enroll,
 )
 
-FIVE = list(landmarks.NAMED.values())
+pytestmark = pytest.mark.storage
 
 
 def everyone(client):
@@ -64,7 +64,7 @@ def test_a_bad_name_or_id(office, form, status, code):
 def test_full_partial_and_no_labels(client):
     photos = [(f"{n}.pgm", orl(2, n)) for n in (1, 2, 3)]
     full, partial = (detected_points(client, data) for _, data in photos[:2])
-    files = [("2.json", points_file((partial[FIVE] + 1).tolist())), ("1.json", points_file(full.tolist()))]
+    files = [("2.json", points_file((partial[landmarks.FIVE] + 1).tolist())), ("1.json", points_file(full.tolist()))]
     reply = send_enroll(client, "Ada", photos, files).json()
     assert [(s["filename"], s["landmark_source"]) for s in reply["samples"]] == [
         ("1.pgm", "labelled"),
@@ -72,7 +72,7 @@ def test_full_partial_and_no_labels(client):
         ("3.pgm", "automatic"),
     ]
     stored = client.get(f"/persons/{reply['person']['id']}/samples/{reply['samples'][1]['id']}").json()
-    assert np.flatnonzero(stored["labelled"]).tolist() == sorted(FIVE)
+    assert np.flatnonzero(stored["labelled"]).tolist() == sorted(landmarks.FIVE)
     assert named(client, orl(2, 6)) == "Ada"
 
 
@@ -121,8 +121,7 @@ def test_every_bad_file_is_listed_and_nothing_changes(client, name):
 
 def test_a_failure_after_the_samples_are_written_leaves_nothing(client, monkeypatch):
     monkeypatch.setattr(Registry, "derive", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        enroll(client, 2)
+    problem(send_enroll(client, "Ada", [("a", orl(2, 1))]), 500, "internal_error")
     assert everyone(client) == []
 
 
@@ -156,6 +155,7 @@ def test_somebody_elses_photo_needs_force(client):
     assert forced["person"]["samples"] == 6
 
 
+@pytest.mark.sqlite
 def test_only_the_face_region_is_stored_and_no_metadata(client, tmp_path):
     wall, exif = Image.new("RGB", (1500, 1000), (90, 60, 60)), Image.Exif()
     wall.paste(opened(orl(2, 1)).resize((368, 448)), (900, 300))

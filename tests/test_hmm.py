@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import norm
 
+from app.geometry.similarity import Similarity
 from app.hmm import recursions
 from app.hmm.mixtures import Mixtures, lbg, moments
 from app.imaging.decode import decode
@@ -83,7 +84,7 @@ def test_lbg_finds_separate_clusters():
 @pytest.mark.parametrize(("rich", "size"), [(False, 4), (True, 14)])
 def test_baum_welch_raises_the_likelihood_at_every_step(rich, size):
     pictures = [decode(orl(person, number)) for person in (1, 2, 3) for number in (1, 2, 3, 4)]
-    crops = [observations.crop(picture, observations.place_of(picture.bounds)) for picture in pictures]
+    crops = [observations.look_at(picture, Similarity(38, 46 + 66j)).pixels for picture in pictures]
     images = np.array([observations.observe(crop, rich=rich) for crop in crops])
     assert images.shape == (12, 15, 15, size)
 

@@ -12,12 +12,13 @@ from tests.faces import orl, problem
 
 def test_keys(tmp_path):
     with serving(tmp_path, api_keys="first, second", recognize_keys="door") as client:
-        for route in ("/healthz", "/readyz", "/docs", "/openapi.json"):
+        for route in ("/", "/console/main.js", "/healthz", "/readyz", "/docs", "/openapi.json"):
             assert client.get(route).status_code == 200
         for headers in ({}, {"x-api-key": "firs"}, {"authorization": "Basic first"}, {"x-api-key": b"\xff"}):
             problem(client.get("/persons", headers=headers), 401, "unauthorized")
         for headers in ({"x-api-key": "first"}, {"authorization": "Bearer second", "host": "faces.example"}):
             assert client.get("/persons", headers=headers).status_code == 200
+        problem(client.get("/metrics"), 401, "unauthorized")
         door = {"x-api-key": "door"}
         assert client.post("/recognize", headers=door, files={"image": orl(2, 1)}).status_code == 200
         problem(client.get("/persons", headers=door), 403, "forbidden")
@@ -33,6 +34,7 @@ def test_keys(tmp_path):
         ({"origin": "https://faces.example"}, 403),
         ({"origin": "http://localhost:3000"}, 403),
         ({"origin": "null"}, 403),
+        ({"sec-fetch-site": "cross-site"}, 403),
     ],
 )
 def test_without_keys_other_sites_are_turned_away(office, headers, status):
@@ -67,6 +69,14 @@ def test_overload_is_a_503(office, monkeypatch):
     assert reply.headers["retry-after"] == "1"
 
 
+def test_a_request_id_is_made_or_passed_on_if_it_is_plain(office):
+    ids = [
+        office.get("/healthz", headers={"x-request-id": sent}).headers["x-request-id"] for sent in ("a-1", 'a" b', "")
+    ]
+    assert ids[0] == "a-1"
+    assert all(re.fullmatch("[0-9a-f]{32}", made) for made in ids[1:])
+
+
 def test_the_frameworks_errors_are_problem_documents_too(office):
     problem(office.get("/nowhere"), 404, "not_found")
     problem(office.get("/recognize"), 405, "method_not_allowed")
@@ -81,8 +91,8 @@ def test_every_reply_is_typed_and_every_reference_resolves(office):
     document = reply.json()
     for path, operations in document["paths"].items():
         for status, response in (pair for operation in operations.values() for pair in operation["responses"].items()):
-            if status != "204" and not path.endswith("/image"):
-                ((media, content),) = response["content"].items()
+            if status != "204" and not re.search("/image$|/metrics|^/api/v1", path):
+                ((media, content),) = (pair for pair in response["content"].items() if "ndjson" not in pair[0])
                 assert media == ("application/json" if status < "400" else "application/problem+json"), path
                 assert "$ref" in content["schema"], path
     assert set(re.findall(r"#/components/schemas/([\w-]+)", reply.text)) <= document["components"]["schemas"].keys()

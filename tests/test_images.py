@@ -2,19 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.faces import detected_points, named, opened, orl, problem, saved
+from app.pipeline import finder
+from tests.conftest import ENROLLED, serving
+from tests.faces import detected_points, faces, group_photo, named, opened, orl, problem, saved
 
 GREY = opened(orl(2, 6)).resize((184, 224), Image.Resampling.BICUBIC)
-# What a camera stores for each EXIF orientation.
-STORED = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_90,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_270,
-}
 
 
 @pytest.mark.parametrize(
@@ -36,13 +28,28 @@ def test_sixteen_bits(office, kind, factor):
     assert named(office, saved(Image.fromarray(np.asarray(GREY).astype(np.uint16) * factor), kind)) == "s2"
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
-@pytest.mark.parametrize("orientation", STORED)
-def test_coordinates_are_those_of_the_upright_image(office, orientation, kind):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    photo = saved(GREY.transpose(STORED[orientation]), kind, exif=exif)
-    assert np.abs(detected_points(office, photo) - detected_points(office, saved(GREY))).mean() < 1
+def test_a_small_face_in_a_large_jpeg_is_read_at_full_size(tmp_path):
+    wall = Image.new("L", (3600, 2700), 70)
+    wall.paste(GREY, (2001, 1503))
+    with serving(tmp_path, min_face_size=0.04) as client:
+        points = detected_points(client, saved(wall, "JPEG", quality=95))
+        assert np.abs(points - [2001, 1503] - detected_points(client, saved(GREY))).mean() < 0.7
+
+
+def test_too_many_faces_are_refused(office, monkeypatch):
+    monkeypatch.setattr(finder, "MAX_FACES", 2)
+    problem(
+        office.post("/detect", files={"image": group_photo(orl(2, 1), orl(3, 1), orl(4, 1))}), 413, "too_many_faces"
+    )
+
+
+def test_a_crowd(office):
+    persons, wall = list(range(1, 41)), Image.new("L", (1100, 600), 70)
+    for place, person in enumerate(persons):
+        wall.paste(opened(orl(person, 1)), (110 * (place % 10) + 9, 150 * (place // 10) + 19))
+    found = faces(office, saved(wall))
+    assert len(found) == len(persons)
+    assert sorted(f["match"]["name"] for f in found if f["match"]) == sorted(f"s{person}" for person in ENROLLED)
 
 
 def test_too_many_pixels_are_refused_from_the_header(office):

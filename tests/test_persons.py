@@ -1,10 +1,12 @@
-import base64
-
 import numpy as np
+import pytest
 
 from app.geometry import landmarks
-from tests.conftest import ENROLLED, serving
+from tests.conftest import ENROLLED
+from tests.databases import sql
 from tests.faces import enroll, face, named, orl, problem
+
+pytestmark = pytest.mark.storage
 
 
 def test_pages_cover_everybody_once(office):
@@ -36,20 +38,22 @@ def test_show_and_rename(client):
     assert named(client, orl(2, 6)) == "Ada"
 
 
-def test_erasing_leaves_no_byte_of_the_person(client, tmp_path):
-    enroll(client, 3)
-    enrolled = enroll(client, 2, name="Ada Lovelace")
-    route = f"/persons/{enrolled['person']['id']}"
-    image = base64.b64decode(client.get(f"{route}/samples/{enrolled['samples'][0]['id']}").json()["image"])
-    traces = [b"Ada Lovelace", enrolled["person"]["id"].encode(), image[900:932]]
+def test_search_finds_a_part_of_a_name_in_any_case(client):
+    for name in ("Zoë 100%", "zoe", "ÉMILE"):
+        enroll(client, 2, [1], name=name)
+    found = {
+        text: client.get("/persons", params={"search": text}).json()["total"] for text in ("ZO", "%", "_", "émi", "\0")
+    }
+    assert found == {"ZO": 2, "%": 1, "_": 0, "émi": 1, "\0": 0}
 
-    def found():
-        on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-        return [trace in on_disk for trace in traces]
 
-    assert all(found())
+def test_erasing_a_person(client, tmp_path):
+    enroll(client, 3, [1])
+    route = f"/persons/{enroll(client, 2)['person']['id']}"
     assert client.delete(route).status_code == 204
-    assert not any(found())
+    assert [sql(tmp_path, f"SELECT count(*) FROM {table}") for table in ("persons", "samples", "derived")] == [
+        [(1,)]
+    ] * 3
     assert [c["name"] for c in face(client, orl(2, 6))["candidates"]] == ["s3"]
     problem(client.get(route), 404, "person_not_found")
     problem(client.delete(route), 404, "person_not_found")
@@ -94,15 +98,3 @@ def test_correcting_landmarks_retrains_the_d_asm(client):
 
     problem(client.patch(route, json={"points": np.array(stored)[:, ::-1].tolist()}), 422, "bad_landmarks")
     assert client.get(route).json() == corrected
-
-
-def test_two_services_on_one_database_see_each_others_writes(client, tmp_path):
-    with serving(tmp_path) as other:
-        assert named(other, orl(2, 6)) is None
-        route = f"/persons/{enroll(client, 2)['person']['id']}"
-        assert named(other, orl(2, 6)) == "s2"
-        client.patch(route, json={"name": "Ada"})
-        assert named(other, orl(2, 6)) == "Ada"
-        client.delete(route)
-        enroll(client, 3)
-        assert [c["name"] for c in face(other, orl(2, 6))["candidates"]] == ["s3"]

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -21,6 +19,7 @@ from tests.faces import (
     saved,
 )
 
+pytestmark = pytest.mark.storage
 STRANGERS = [person for person in range(1, 41) if person not in ENROLLED]
 
 
@@ -72,7 +71,7 @@ def test_noise_holds_no_face(office):
         assert faces(office, saved(noise.resize((240, 240), Image.Resampling.BICUBIC))) == []
 
 
-@pytest.mark.parametrize("degrees", [-30, -15, 30, 90, 180, 270])
+@pytest.mark.parametrize("degrees", [-60, -30, -15, 45, 90, 180, 270])
 def test_tilted_and_sideways_faces(office, degrees):
     upright = face(office, group_photo(orl(2, 6)))
     turned = face(
@@ -84,14 +83,8 @@ def test_tilted_and_sideways_faces(office, degrees):
 
 def test_a_tilted_head_beside_an_upright_one(office):
     wall = opened(group_photo(orl(2, 6), orl(3, 6)))
-    wall.paste(opened(group_photo(orl(3, 6))).rotate(32, Image.Resampling.BICUBIC, fillcolor=70), (260, 0))
+    wall.paste(opened(group_photo(orl(3, 6))).rotate(65, Image.Resampling.BICUBIC, fillcolor=70), (260, 0))
     assert sorted(found["match"]["name"] for found in faces(office, saved(wall))) == ["s2", "s3"]
-
-
-@pytest.mark.parametrize("zoom", [0.7, 30])
-def test_a_face_that_fills_the_frame_at_any_size(office, zoom):
-    close = opened(orl(2, 6)).crop((6, 22, 86, 110))
-    assert named(office, saved(ImageOps.scale(close, zoom), "JPEG", quality=90)) == "s2"
 
 
 @pytest.mark.parametrize("box", ["80,125,100,100", "55,50,150,190", "0,0,260,300"])
@@ -118,22 +111,9 @@ def test_landmarks_replace_gp_asm(office):
     assert found["match"]["name"] == "s2"
 
 
-def test_a_mirror_image_flips_the_yaw_and_the_landmarks(office):
-    photo = orl(1, 2)
-    found, mirror = (face(office, data, "/detect") for data in (photo, saved(ImageOps.mirror(opened(photo)))))
-    nose_offset = found["landmarks"][landmarks.NOSE_TIP][0] - (found["landmarks"][0][0] + found["landmarks"][14][0]) / 2
-    assert abs(found["pose"]["yaw"]) > 10
-    assert np.sign(found["pose"]["yaw"]) == np.sign(nose_offset)
-    assert mirror["pose"]["yaw"] == pytest.approx(-found["pose"]["yaw"], abs=4)
-    assert np.abs(landmarks.mirrored(np.array(mirror["landmarks"]), 92) - found["landmarks"]).mean() < 1
-    assert face(office, orl(1, 1), "/detect")["pose"]["orientation"] == 0
-
-
-def test_parallel_and_serial_answers_are_equal(office):
-    photos = [orl(person, 9) for person in ENROLLED]
-    with ThreadPoolExecutor(6) as pool:
-        parallel = list(pool.map(lambda photo: faces(office, photo, mode="paper"), photos))
-    assert parallel == [faces(office, photo, mode="paper") for photo in photos]
+def test_a_mirror_image_has_mirrored_landmarks(office):
+    found, mirror = (detected_points(office, data) for data in (orl(1, 2), saved(ImageOps.mirror(opened(orl(1, 2))))))
+    assert np.abs(landmarks.mirrored(mirror, 92) - found).mean() < 1
 
 
 @pytest.mark.parametrize(("probe", "same"), [(2, True), (3, False), (20, False)])

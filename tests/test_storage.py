@@ -1,15 +1,12 @@
 """Restarts, migrations, rebuilds and upgrades."""
 
 import shutil
-import sqlite3
 import stat
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from app.domain import FeatureKind
 from app.errors import SetupError
@@ -17,30 +14,38 @@ from app.pipeline.models import ModelStore, write_manifest
 from app.services.rebuild import rebuild
 from app.services.wiring import open_storage
 from app.settings import Settings
-from app.storage.database import FILE_NAME, Database
+from app.storage.database import Database
+from app.storage.sqlite import FILE_NAME
 from app.storage.tables import metadata
 from tests.conftest import serving
+from tests.databases import engine, sql, storage
 from tests.faces import enroll, face, named, orl, problem
 
-
-def sql(folder, statement):
-    with closing(sqlite3.connect(folder / FILE_NAME)) as connection, connection:
-        return connection.execute(statement).fetchall()
+pytestmark = pytest.mark.storage
 
 
 def switch(folder, kind, progress=lambda items, _: items):
-    with open_storage(Settings(data_dir=folder)) as (database, registry):
+    with open_storage(Settings(**storage(folder))) as (database, registry):
         return rebuild(database, registry, FeatureKind(kind), progress)
 
 
-def test_the_migrations_make_the_declared_schema_in_a_private_file(tmp_path):
-    folder = tmp_path / "100% new?" / "data"
-    Database(Settings(data_dir=folder)).close()
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, folder / FILE_NAME)] == [0o700, 0o600]
-    engine = create_engine("sqlite://", creator=lambda: sqlite3.connect(folder / FILE_NAME))
-    with engine.connect() as connection:
+def test_the_migrations_make_the_declared_schema(tmp_path):
+    Database(Settings(**storage(tmp_path))).close()
+    with (database := engine(tmp_path)).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-    engine.dispose()
+    database.dispose()
+
+
+@pytest.mark.sqlite
+def test_the_data_folder_is_private_and_a_probe_leaves_nothing_in_it(tmp_path):
+    folder = tmp_path / "100% new?" / "data"
+    with serving(folder) as client:
+        enroll(client, 2)
+        assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+        before = {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")}
+        assert named(client, orl(2, 6)) == "s2"
+        assert {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")} == before
 
 
 def test_a_restart_changes_no_answer(tmp_path):
@@ -59,6 +64,7 @@ def test_other_features_stop_the_start_and_name_the_way(tmp_path):
         pass
 
 
+@pytest.mark.sqlite
 def test_a_newer_or_foreign_file_is_left_alone(tmp_path):
     Database(Settings(data_dir=tmp_path)).close()
     sql(tmp_path, "UPDATE alembic_version SET version_num = '9999'")

@@ -7,20 +7,24 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import APIKeyHeader, HTTPBearer
 
-from app.api import health, persons, problems, recognition
+from app.api import console, health, persons, problems, recognition, videos
 from app.api.access import AccessControl, BodyLimit
-from app.api.request_log import RequestLog
-from app.api.runtime import Runtime, open_runtime
+from app.api.compreface import collection
+from app.api.compreface import recognition as compreface_recognition
+from app.api.compreface.faults import Fault
+from app.api.metrics import Metrics
+from app.api.observation import Observation
+from app.api.runtime import open_runtime
 from app.settings import Settings, load_settings
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
-    settings = settings or load_settings()
+    settings, metrics = settings or load_settings(), Metrics()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Runtime]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with open_runtime(settings) as runtime:
-            yield {"runtime": runtime}
+            yield {"runtime": runtime, "metrics": metrics}
 
     app = FastAPI(
         title="markovface",
@@ -28,15 +32,19 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=version("markovface"),
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,  # a DELETE whose id is empty must not be sent on to the whole collection
     )
     # These only tell the docs page about keys. AccessControl checks them.
     schemes = [Depends(HTTPBearer(auto_error=False)), Depends(APIKeyHeader(name="x-api-key", auto_error=False))]
-    for router in (recognition.router, persons.router):
-        responses = problems.documented(400, 401, 403, 503)
-        app.include_router(router, dependencies=schemes if settings.has_keys else [], responses=responses)
+    keys = schemes if settings.has_keys else []
+    for router in (recognition.router, videos.router, persons.router):
+        app.include_router(router, dependencies=keys, responses=problems.documented(400, 401, 403, 503))
+    for router in (compreface_recognition.router, collection.router):
+        app.include_router(router, dependencies=keys, tags=["CompreFace"], responses={"default": {"model": Fault}})
     app.include_router(health.router)
+    console.install(app)
     problems.install(app)
     app.add_middleware(BodyLimit)
     app.add_middleware(AccessControl, settings=settings)
-    app.add_middleware(RequestLog)
+    app.add_middleware(Observation, metrics=metrics)
     return app

@@ -4,9 +4,10 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from app.arrays import Array
 from app.geometry import box as geometry
 from app.pipeline import recognizer
-from app.services.recognition import SeenFace
+from app.services.recognition import Scene, SeenFace
 
 
 class ImageSize(BaseModel):
@@ -29,7 +30,7 @@ class Box(BaseModel):
 class Pose(BaseModel):
     yaw: float = Field(description="Degrees, positive when the nose points to the image's right.")
     orientation: int = Field(ge=-4, le=4, description="The yaw in steps of 22.5°.")
-    roll: float = Field(description="Degrees, clockwise. Zero for a face without landmarks.")
+    roll: float = Field(description="Degrees, clockwise.")
     confidence: float = Field(description="The probability that `orientation` is exactly right.")
 
 
@@ -38,16 +39,16 @@ class Match(BaseModel):
     name: str
     confidence: float = Field(description="The probability of this name, if half of all photos show strangers.")
 
+    @classmethod
+    def of(cls, candidate: recognizer.Candidate) -> Self:
+        return cls.model_validate({"person_id": candidate.entry.id, "name": candidate.entry.name} | vars(candidate))
+
 
 class Candidate(Match):
     distance: float = Field(description="d_ii: under the person's own D-ASM, or under GP-ASM outside the chain.")
     initial_probability: float | None = Field(description="π0(i)")
     probability: float | None = Field(description="π(i)")
     combined_distance: float | None = Field(description="Equation 15: d_ii (1 - π(i))")
-
-    @classmethod
-    def of(cls, candidate: recognizer.Candidate) -> Self:
-        return cls.model_validate({"person_id": candidate.entry.id, "name": candidate.entry.name} | vars(candidate))
 
 
 class Chain(BaseModel):
@@ -56,11 +57,12 @@ class Chain(BaseModel):
     distances: list[list[float]] = Field(description="[i][j]: to person j under person i's alignment.")
     transition: list[list[float]]
     limit: list[float]
+    alignments: list[list[tuple[float, float]]] = Field(description="Each state's landmarks.")
 
     @classmethod
-    def of(cls, top_down: recognizer.TopDown) -> Self:
+    def of(cls, top_down: recognizer.TopDown, points: Array) -> Self:
         arrays = {name: array.tolist() for name, array in vars(top_down.chain).items()}
-        return cls(states=[state.id for state in top_down.states], **arrays)
+        return cls(states=[state.id for state in top_down.states], alignments=points.round(2).tolist(), **arrays)
 
 
 class DetectedFace(BaseModel):
@@ -70,8 +72,8 @@ class DetectedFace(BaseModel):
 
     @classmethod
     def of(cls, face: SeenFace) -> Self:
-        points = face.found.alignment.points.round(2).tolist() if face.found else None
-        return cls(box=Box.of(face.box), landmarks=points, pose=Pose.model_validate(face.pose, from_attributes=True))
+        points = None if face.found.alignment.partial else face.found.alignment.points.round(2).tolist()
+        return cls(box=Box.of(face.face.box), landmarks=points, pose=Pose.model_validate(vars(face.pose)))
 
 
 class RecognizedFace(DetectedFace):
@@ -81,11 +83,11 @@ class RecognizedFace(DetectedFace):
 
     @classmethod
     def of(cls, face: SeenFace, *, explain: bool = False) -> Self:
-        reply = super().of(face)
-        if found := face.found:
-            reply.candidates = [Candidate.of(candidate) for candidate in found.candidates]
-            reply.match = Match.model_validate(vars(reply.candidates[0])) if found.accepted else None
-            reply.chain = Chain.of(found.top_down) if explain and found.top_down else None
+        reply, found = super().of(face), face.found
+        reply.candidates = [Candidate.of(candidate) for candidate in found.candidates]
+        reply.match = Match.of(found.candidates[0]) if found.accepted else None
+        if explain and found.top_down:
+            reply.chain = Chain.of(found.top_down, found.alignment.frame.to_image(found.top_down.shapes))
         return reply
 
 
@@ -93,10 +95,20 @@ class DetectReply(BaseModel):
     image: ImageSize
     faces: list[DetectedFace]
 
+    @classmethod
+    def of(cls, scene: Scene) -> Self:
+        faces = [DetectedFace.of(face) for face in scene.faces]
+        return cls(image=ImageSize(width=scene.width, height=scene.height), faces=faces)
+
 
 class RecognizeReply(BaseModel):
     image: ImageSize
     faces: list[RecognizedFace]
+
+    @classmethod
+    def of(cls, scene: Scene, *, explain: bool = False) -> Self:
+        faces = [RecognizedFace.of(face, explain=explain) for face in scene.faces]
+        return cls(image=ImageSize(width=scene.width, height=scene.height), faces=faces)
 
 
 class VerifyReply(BaseModel):

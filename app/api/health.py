@@ -1,9 +1,9 @@
-"""Probes for a supervisor, and a way in for a browser."""
+"""Probes for a supervisor, and metrics."""
 
 from typing import Literal
 
-from fastapi import APIRouter
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from app.api.problems import documented
@@ -28,6 +28,10 @@ def ready(runtime: RuntimeDep) -> Status:
     return Status()
 
 
-@router.get("/", include_in_schema=False)
-async def home() -> RedirectResponse:
-    return RedirectResponse("docs")
+@router.get(
+    "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}, **documented(401, 403)}
+)
+def metrics(request: Request, runtime: RuntimeDep) -> Response:
+    """For Prometheus. It answers while the database is down, too."""
+    text = request.state.metrics.text(runtime.services.registry.known_persons)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

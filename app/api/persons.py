@@ -9,6 +9,7 @@ from app.api.problems import documented
 from app.api.runtime import RuntimeDep
 from app.api.uploads import Files, read_upload
 from app.domain import Select
+from app.limits import MAX_NAME_LENGTH
 from app.services import enrollment
 
 router = APIRouter(tags=["persons"], responses=documented(404, 422))
@@ -41,9 +42,12 @@ def list_persons(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str, Query(pattern=r"^[0-9]{0,18}$", description="The last page's `next_cursor`.")] = "",
     name: Annotated[str, Query(description="Only the person with exactly this name.")] = "",
+    search: Annotated[
+        str, Query(max_length=MAX_NAME_LENGTH, description="Only names that hold this, in any case.")
+    ] = "",
 ) -> schemas.PersonPage:
     """Persons in the order of their creation."""
-    page = runtime.services.persons.page(int(cursor or 0), limit, name or None)
+    page = runtime.services.persons.page(int(cursor or 0), limit, name or None, search or None)
     items = [schemas.Person.of(person) for person in page.items]
     return schemas.PersonPage(items=items, total=page.total, next_cursor=str(page.next_after or "") or None)
 

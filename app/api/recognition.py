@@ -45,8 +45,7 @@ async def recognize(
     def work() -> schemas.RecognizeReply:
         query = recognizer.Query(mode, states, top_k)
         scene = runtime.services.recognition.recognize(_photo(image, box, landmarks), query)
-        faces = [schemas.RecognizedFace.of(face, explain=explain) for face in scene.faces]
-        return schemas.RecognizeReply(image=schemas.ImageSize(width=scene.width, height=scene.height), faces=faces)
+        return schemas.RecognizeReply.of(scene, explain=explain)
 
     return await runtime.compute(work)
 
@@ -57,8 +56,7 @@ async def detect(
 ) -> schemas.DetectReply:
     """Boxes, GP-ASM landmarks and pose. Given some landmarks, it completes them by constrained search."""
     scene = await runtime.compute(lambda: runtime.services.recognition.detect(_photo(image, box, landmarks)))
-    faces = [schemas.DetectedFace.of(face) for face in scene.faces]
-    return schemas.DetectReply(image=schemas.ImageSize(width=scene.width, height=scene.height), faces=faces)
+    return schemas.DetectReply.of(scene)
 
 
 @router.post("/verify", responses=documented(404, 409))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator
 from starlette.datastructures import UploadFile as Part
 
 from app.domain import Upload
+from app.limits import MAX_IMAGE_BYTES
 
 
 def _chosen(part: object) -> object:
@@ -23,5 +24,8 @@ Files = Annotated[list[UploadFile], BeforeValidator(_all_chosen)]
 
 
 def read_upload(file: UploadFile) -> Upload:
-    """Blocks, so call it from `Runtime.compute`: a waiting request then holds no photo in memory."""
-    return Upload((file.filename or "upload").replace("\0", ""), file.file.read())
+    """Blocks, so call it from `Runtime.compute`: a waiting request then holds no photo in memory.
+
+    A file past the limit is only read far enough to be refused.
+    """
+    return Upload((file.filename or "upload").replace("\0", ""), file.file.read(MAX_IMAGE_BYTES + 1))

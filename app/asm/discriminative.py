@@ -5,7 +5,6 @@ covariances, and such a model aligns worse than GP-ASM. Here a person has their 
 templates, shrunk toward how faces vary within and between persons. One photo is then enough.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from app.asm.appearance import Appearance
 from app.asm.model import ActiveShapeModel
 from app.asm.shape_model import ShapeModel
 from app.geometry.procrustes import to_tangent
-from app.imaging.frame import Frame
 
 MODES = 60
 _SCATTER_PRIOR = 30  # the pooled within-person covariance counts as this many photos
@@ -37,14 +35,11 @@ class PersonPrior(Model):
     within: Array  # (152, 152) covariance of one person's shapes
     levels: tuple[Appearance, ...]  # general templates, with weights for differences from a person's own
 
-    def train(self, samples: Sequence[tuple[Frame, Array]]) -> PersonalParts:
-        """From one or more frames of a person, each with its complete shape in that frame."""
-        templates = [
-            shrunk_template(level.templates, np.array([frame.describe(shape, level.scale) for frame, shape in samples]))
-            for level in self.levels
-        ]
-        shapes = np.array([to_tangent(shape, self.mean).ravel() for _, shape in samples])
-        return PersonalParts(self._shape_model(shapes), half_precision(np.array(templates)))
+    def train(self, shapes: Array, seen: Array) -> PersonalParts:
+        """From a person's (n, 76, 2) shapes, and the (n, levels, 76, 128) descriptors at their points."""
+        general = np.array([level.templates for level in self.levels])
+        tangent = np.array([to_tangent(shape, self.mean).ravel() for shape in shapes])
+        return PersonalParts(self._shape_model(tangent), half_precision(shrunk_template(general, seen)))
 
     def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
         levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
@@ -61,5 +56,5 @@ class PersonPrior(Model):
 
 
 def shrunk_template(general: Array, own: Array) -> Array:
-    """(n, 76, 128) descriptors of one person -> their template."""
+    """(n, ..., 128) descriptors of one person -> their template."""
     return np.asarray((own.sum(axis=0) + _TEMPLATE_PRIOR * general) / (len(own) + _TEMPLATE_PRIOR))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from app.arrays import Array, Model
 from app.asm.locator import LocatorStep
 from app.asm.model import ActiveShapeModel
@@ -22,6 +24,11 @@ class Alignment:
     def points(self) -> Array:
         """The shape in the picture's pixels."""
         return self.frame.to_image(self.shape)
+
+    @property
+    def partial(self) -> bool:
+        """Whether some points are unknown, as on a face that is turned too far to fit."""
+        return bool(np.isnan(self.shape).any())
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ def run(settings: Settings) -> None:
             for person, number in ((p, n) for p in (*_ENROLLED, _STRANGER) for n in _PROBE_PHOTOS):
                 probe = photo(person, number)
                 for face in services.recognition.recognize(Photo(probe), Query()).faces:
-                    best = face.found.candidates[0] if face.found and face.found.accepted else None
+                    best = face.found.candidates[0] if face.found.accepted else None
                     verdict = (best.entry.name, f"{best.confidence:.3f}") if best else ("unknown", "")
                     known = "yes" if person in _ENROLLED else "no"
                     table.add_row(probe.filename, known, *verdict, f"{round(face.pose.yaw)}°")

@@ -1,6 +1,8 @@
 """The commands and their options. Each imports its machinery when it runs, so that --help is instant."""
 
+import logging.config
 import sys
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -8,11 +10,18 @@ from typing import Annotated
 import typer
 
 from app.cli.console import messages, output, progress
-from app.domain import FeatureKind
-from app.errors import MarkovFaceError
+from app.domain import DEFAULT_FPS, FeatureKind, IndexFormat, Select
+from app.errors import InputError, MarkovFaceError
+from app.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
+from app.logs import log_config
 from app.settings import load_settings
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Url = Annotated[
+    str | None, typer.Option(envvar="MARKOVFACE_URL", help="A server to use instead of the local database.")
+]
+Key = Annotated[str | None, typer.Option(envvar="MARKOVFACE_KEY", help="Its API key.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -34,10 +43,109 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Processes. They share the database.")] = 1,
 ) -> None:
-    """Run the REST API."""
+    """Run the REST API and the web console."""
     from app.cli.serve import run
 
     run(load_settings(), host, port, workers)
+
+
+@cli.command()
+def enroll(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="With a subfolder for each person.")],
+    *,
+    select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
+    force: Annotated[bool, typer.Option("--force", help="Accept photos that are clearly not the person.")] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Enroll each subfolder's photos under its name. Exits with 1 if any photo is refused."""
+    from app.cli.backend import open_backend
+    from app.cli.enroll import run
+
+    with open_backend(url, key) as backend:
+        whole = run(backend, folder, select, force=force)
+    raise typer.Exit(0 if whole else 1)
+
+
+@cli.command()
+def recognize(
+    files: Annotated[list[Path], typer.Argument(help="Photos.")],
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the API's replies instead of a table.")] = False,
+    annotate: Annotated[Path | None, typer.Option(file_okay=False, help="A folder for annotated copies.")] = None,
+    top_k: Annotated[int, typer.Option(min=1, max=MAX_CANDIDATES, help="Candidates for each face in JSON.")] = 5,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Say who is in photos. Exits with 1 if a file cannot be read."""
+    from app.cli.backend import open_backend
+    from app.cli.recognize import run
+
+    with open_backend(url, key) as backend:
+        whole = run(backend, files, top_k, annotate, as_json=as_json)
+    raise typer.Exit(0 if whole else 1)
+
+
+@cli.command()
+def index(
+    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="MP4, MOV, MKV, WebM or GIF.")],
+    *,
+    form: Annotated[IndexFormat | None, typer.Option("--format", help="By default as --output ends, or json.")] = None,
+    target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
+    fps: Annotated[float, typer.Option(min=0.01, max=MAX_VIDEO_FPS, help="Frames looked at a second.")] = DEFAULT_FPS,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Say who is on screen in a video, when, and facing where."""
+    from app.cli.backend import open_backend
+    from app.cli.files import written_whole
+    from app.cli.index import run
+
+    if target and target.exists() and target.samefile(video):
+        raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
+    form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
+    with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, open_backend(url, key) as backend:
+        file.write(run(backend, video, fps, form))
+
+
+@cli.command()
+def export(
+    target: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A new file, such as faces.jsonl.")],
+    names: Annotated[
+        list[str] | None, typer.Option("--person", help="A name; repeat for several. By default, all.")
+    ] = None,
+) -> None:
+    """Write persons, with their stored faces and landmarks, to a file that `import` reads."""
+    from app.cli.files import written_whole
+    from app.services import transfer
+    from app.services.persons import Persons
+    from app.services.wiring import open_storage
+
+    if target.exists():
+        raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
+    with open_storage(load_settings()) as (database, registry), written_whole(target) as file:
+        persons = Persons(database, registry)
+        count = transfer.export(
+            database, [*map(persons.named, names)] if names else persons.everybody(), file, progress
+        )
+    output.print(f"Persons exported: {count}.")
+
+
+@cli.command("import")
+def import_(
+    source: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="From `export`.")],
+    merge: Annotated[bool, typer.Option("--merge", help="Take a person of the same name for the same one.")] = False,
+) -> None:
+    """Add the persons of an export, with this database's features. Exits with 1 if any is refused."""
+    from app.services import transfer
+    from app.services.wiring import open_services
+
+    with open_services(load_settings(), progress) as services:
+        result = transfer.import_(services.database, services.registry, source, progress, merge=merge)
+    output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
+    for line in result.refused:
+        messages.print(f"Refused: {line}")
+    raise typer.Exit(1 if result.refused else 0)
 
 
 @cli.command()
@@ -48,10 +156,9 @@ def rebuild(
 ) -> None:
     """Switch the database to other features, from the stored samples. A running service follows at the end."""
     from app.services import rebuild as service
-    from app.services.wiring import open_storage, single_threaded_libraries
+    from app.services.wiring import open_storage
 
     settings = load_settings()
-    single_threaded_libraries()
     with open_storage(settings) as (database, registry):
         kind = features or settings.features or service.stored_features(database) or FeatureKind.DESCRIPTOR
         count = service.rebuild(database, registry, kind, progress)
@@ -65,12 +172,14 @@ def train(
     folder: Annotated[Path, typer.Option("--output", file_okay=False, help="Where the models are written.")],
     seed: Annotated[int, typer.Option(min=0)] = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Keep the models that the folder already has.")] = False,
-    paper_pose: Annotated[bool, typer.Option("--paper-pose", help="Pose from the paper's four DCT terms.")] = False,
+    sface: Annotated[bool, typer.Option("--sface", help="Also calibrate SFace, which needs its file.")] = False,
 ) -> None:
     """Train every model from the `train` rows of the data sets."""
     from app.training.run import train_all
 
-    train_all(data_sets, folder, seed=seed, resume=resume, paper_pose=paper_pose, report=messages.print)
+    train_all(
+        data_sets, folder, load_settings().model_dir, seed=seed, resume=resume, sface=sface, report=messages.print
+    )
     output.print(f"Done. To serve these models, set MARKOVFACE_TRAINED_MODELS={folder.resolve()}", soft_wrap=True)
 
 
@@ -78,22 +187,15 @@ def train(
 def evaluate(
     data_set: Annotated[Path, typer.Argument(exists=True, help="A manifest.csv, or a folder of person subfolders.")],
     folder: Annotated[Path, typer.Option("--output", file_okay=False, help="Where the report goes.")] = Path("report"),
-    features: Annotated[list[FeatureKind] | None, typer.Option(help="Repeat for several. By default, all.")] = None,
+    features: Annotated[
+        list[FeatureKind] | None, typer.Option(help="Repeat for several. By default the setting, or all but sface.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the random galleries.")] = 0,
 ) -> None:
     """Measure accuracy and error rates on labelled photos. The database is not touched."""
-    from app.evaluation import face_set, report, run
-    from app.services.wiring import model_store, single_threaded_libraries
+    from app.cli.evaluate import run
 
-    settings, faces = load_settings(), face_set.load_face_set(data_set)
-    folder.mkdir(parents=True, exist_ok=True)
-    single_threaded_libraries()
-    store = model_store(settings)
-    recognizers = {kind: store.recognizer(kind, settings.false_match_rate) for kind in features or FeatureKind}
-    results = run.evaluate(faces, store.finder(settings.min_face_size), recognizers, seed, progress)
-    for kind, found in results.features.items():
-        output.print(f"{kind}: rank-1 {found.rank_curves['mixture'][0]}% of {results.probes} probes")
-    output.print(f"The report is {report.write_report(results, folder)}", soft_wrap=True)
+    run(load_settings(), data_set, folder, features, seed)
 
 
 @cli.command()
@@ -105,6 +207,7 @@ def demo() -> None:
 
 
 def main() -> None:
+    logging.config.dictConfig(log_config(structured=False))
     try:
         cli(prog_name="markovface")
     except (MarkovFaceError, OSError) as error:

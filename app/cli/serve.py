@@ -1,15 +1,18 @@
 """`markovface serve`."""
 
-import copy
+import os
+from tempfile import TemporaryDirectory
 
 import uvicorn
-from uvicorn.config import LOGGING_CONFIG
 
 from app.api.access import is_loopback
 from app.cli.console import progress
 from app.errors import SetupError
+from app.logs import log_config
 from app.services.wiring import open_services
 from app.settings import Settings
+
+_SHUTDOWN_SECONDS = 25  # for requests in progress; under the 30 that Kubernetes and our compose file allow
 
 
 def run(settings: Settings, host: str, port: int, workers: int) -> None:
@@ -17,18 +20,21 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
         raise SetupError(
             "keys_needed", f"On {host} others could reach the stored faces. Set MARKOVFACE_API_KEYS first."
         )
-    # Migrate, rebuild and compile once, where progress and errors can be shown, before any worker starts.
-    with open_services(settings, progress) as services:
-        services.warm_up()
+    # Migrate, download and rebuild once, where progress and errors can be shown, before any worker starts.
+    with open_services(settings, progress):
+        pass
 
-    logs = copy.deepcopy(LOGGING_CONFIG)
-    logs["loggers"]["markovface"] = {"handlers": ["default"], "level": "INFO", "propagate": False}
-    uvicorn.run(
-        "app.api.application:create_app",
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        log_config=logs,
-        access_log=False,  # it would log queries, and those hold names
-    )
+    with TemporaryDirectory(prefix="markovface-metrics-") as counts:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        uvicorn.run(
+            "app.api.application:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=log_config(structured=True),
+            access_log=False,  # it would log queries, and those hold names
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            timeout_worker_healthcheck=60,  # a first start compiles kernels
+        )

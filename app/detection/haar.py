@@ -1,4 +1,8 @@
-"""Face proposals from OpenCV's AdaBoost cascades."""
+"""OpenCV's frontal AdaBoost cascade of Haar features.
+
+It needs no training, so it finds the unlabelled faces that train our own cascade. It has also seen other faces than
+that one, so it gives a second opinion on a photo in which nothing was found.
+"""
 
 import cmath
 import math
@@ -10,11 +14,13 @@ import cv2
 import numpy as np
 
 from app.arrays import Array
+from app.detection.sighting import Sighting
 from app.geometry.box import Box
 from app.geometry.similarity import Similarity
 from app.imaging.picture import Picture
 
-_WINDOW = 20  # pixels, in both cascades
+_WINDOW = 20  # pixels
+_FILE = "haarcascade_frontalface_alt2.xml"
 _SCALE_STEP = 1.2
 _CLOSE_UP = 0.5  # of the shorter side. Larger faces may run off the photo, so they are sought in a padded copy.
 _PADDING = 0.25
@@ -35,49 +41,44 @@ class Proposal:
     votes: int
 
     @property
-    def box(self) -> Box:
-        return Box(self.centre.real, self.centre.imag, 0, 0).grown(self.size / 2)
-
-    @property
     def start(self) -> Similarity:
         """Where the mean face would lie in the picture."""
         factor = cmath.rect(self.size / _WINDOW_UNITS, math.radians(self.roll))
         return Similarity(factor, self.centre + factor * _WINDOW_DROP)
 
 
+class ViolaJones:
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+        """Its votes are weak evidence: a shape must fit well for such a face to count."""
+        proposals = frontal(picture, least / min(picture.width, picture.height), roll)
+        return [Sighting(proposal.start, min(math.log(proposal.votes) - 1, 1.5)) for proposal in proposals]
+
+
 def frontal(picture: Picture, smallest: float, roll: float = 0) -> list[Proposal]:
     """Faces rolled by about `roll` degrees, from `smallest` times the shorter side up. Best supported first."""
-    return _proposals(_scan(picture, "frontalface_alt2", smallest, roll), roll)
+    return _proposals(_scan(picture, smallest, roll), roll)
 
 
-def profiles(picture: Picture, smallest: float) -> list[Proposal]:
-    """The cascade knows one side of a face, so it also runs on the mirror image."""
-    mirror = _scan(Picture(cv2.flip(picture.grey, 1)), "profileface", smallest, 0)
-    mirror[:, 0] = picture.width - 1 - mirror[:, 0]
-    return _proposals(np.r_[_scan(picture, "profileface", smallest, 0), mirror], 0)
-
-
-def _scan(picture: Picture, cascade: str, smallest: float, roll: float) -> Array:
+def _scan(picture: Picture, smallest: float, roll: float) -> Array:
     """(n, 3) centre x, centre y and size of each accepted window."""
     side = min(picture.width, picture.height)
     floor = max(_WINDOW, _WINDOW * math.sqrt(picture.width * picture.height / _MAX_SCAN_PIXELS))
     small, large = max(smallest * side, floor), max(_CLOSE_UP * side, floor)
-    windows = _scan_range(picture, cascade, roll, large, (1 + 2 * _PADDING) * side, _PADDING * side)
-    return np.vstack([windows, _scan_range(picture, cascade, roll, small, large, 0)])
+    windows = _scan_range(picture, roll, large, (1 + 2 * _PADDING) * side, _PADDING * side)
+    return np.vstack([windows, _scan_range(picture, roll, small, large, 0)])
 
 
-def _scan_range(picture: Picture, cascade: str, roll: float, least: float, most: float, padding: float) -> Array:
+def _scan_range(picture: Picture, roll: float, least: float, most: float, padding: float) -> Array:
     if least >= most:
         return np.empty((0, 3))
     turn = Similarity(cmath.rect(_WINDOW / least, -math.radians(roll)))
-    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [picture.width, picture.height]
-    extent = Box.around(turn(corners)).grown(padding * turn.scale)
+    extent = Box.around(turn(picture.bounds.corners)).grown(padding * turn.scale)
     if extent.area > 4 * _MAX_SCAN_PIXELS:  # a long strip, turned
         return np.empty((0, 3))
     to_view = Similarity(turn.factor, -complex(extent.x, extent.y))
     view = picture.view(to_view, math.ceil(extent.width), math.ceil(extent.height))
     limit = math.ceil(most * turn.scale)
-    found = np.reshape(_classifier(cascade).detectMultiScale(view, _SCALE_STEP, 0, maxSize=(limit, limit)), (-1, 4))
+    found = np.reshape(_classifier().detectMultiScale(view, _SCALE_STEP, 0, maxSize=(limit, limit)), (-1, 4))
     return np.column_stack([to_view.inverse(found[:, :2] + (found[:, 2:] - 1) / 2), found[:, 2] / turn.scale])
 
 
@@ -96,9 +97,9 @@ def _proposals(windows: Array, roll: float) -> list[Proposal]:
     return proposals
 
 
-def _classifier(name: str) -> cv2.CascadeClassifier:
+def _classifier() -> cv2.CascadeClassifier:
     """A classifier keeps buffers between calls, so each thread has its own."""
     loaded: dict[str, cv2.CascadeClassifier] = vars(_local)
-    if name not in loaded:
-        loaded[name] = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data" / f"haarcascade_{name}.xml"))
-    return loaded[name]
+    if not loaded:
+        loaded["frontal"] = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data" / _FILE))
+    return loaded["frontal"]

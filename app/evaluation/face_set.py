@@ -8,9 +8,8 @@ from app.arrays import Array
 from app.datasets import Row, read_manifest
 from app.domain import Upload
 from app.errors import InputError
-from app.imaging.decode import SUFFIXES
+from app.folders import landmark_file, person_folders
 from app.imaging.picture import Picture
-from app.labels.formats import SUFFIXES as LABEL_SUFFIXES
 from app.labels.pairing import single
 
 _GALLERY_PHOTOS = 5
@@ -23,6 +22,14 @@ class FaceSet:
     probes: Sequence[Row]  # those of persons without gallery photos are strangers
     others: Sequence[Row]  # `train` rows
 
+    @property
+    def has_mates(self) -> bool:
+        return bool({row.person for row in self.gallery} & {row.person for row in self.probes})
+
+    @property
+    def posed(self) -> list[Row]:
+        return [row for row in self.probes if row.yaw is not None]
+
 
 def load_face_set(path: Path) -> FaceSet:
     folder = path if path.is_dir() else path.parent
@@ -30,28 +37,30 @@ def load_face_set(path: Path) -> FaceSet:
     rows = read_manifest(manifest) if manifest.exists() else _split_folder(folder)
     gallery, others = ([row for row in rows if row.role == role] for role in ("gallery", "train"))
     probes = [row for row in rows if row.role in ("probe", "stranger")]
-    if not {row.person for row in gallery} & {row.person for row in probes}:
-        detail = "It needs a manifest.csv with gallery and probe rows, or person subfolders with two or more photos."
+    faces = FaceSet(folder.resolve().name, gallery, probes, others)
+    if not (faces.has_mates or faces.posed):
+        detail = (
+            "It needs a manifest.csv with gallery and probe rows or with probes that have a yaw, "
+            "or person subfolders with two or more photos."
+        )
         raise InputError("bad_data_set", detail, str(path))
-    return FaceSet(folder.resolve().name, gallery, probes, others)
+    return faces
 
 
 def labels_of(row: Row, picture: Picture) -> Array | None:
     """From the set's landmarks.csv, or from a landmark file beside the photo."""
     if row.labels is not None:
         return row.labels
-    for suffix in (*LABEL_SUFFIXES, *map(str.upper, LABEL_SUFFIXES)):
-        if (file := row.path.with_suffix(suffix)).is_file():
-            found = single(row.path.name, Upload(file.name, file.read_bytes()))
-            return found.labels.in_pixels(picture.width, picture.height)
+    if file := landmark_file(row.path):
+        found = single(row.path.name, Upload(file.name, file.read_bytes()))
+        return found.labels.in_pixels(picture.width, picture.height)
     return None
 
 
 def _split_folder(folder: Path) -> list[Row]:
     """In name order, half of a person's photos are enrolled, five at most. A person with one photo is a stranger."""
     rows = []
-    for person in sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith((".", "__"))):
-        photos = sorted(p for p in person.rglob("[!.]*") if p.suffix.lower() in SUFFIXES and p.is_file())
+    for person, photos in person_folders(folder).items():
         enrolled = min(_GALLERY_PHOTOS, (len(photos) + 1) // 2, len(photos) - 1)
-        rows += [Row(folder.name, p, person.name, "gallery" if i < enrolled else "probe") for i, p in enumerate(photos)]
+        rows += [Row(folder.name, p, person, "gallery" if i < enrolled else "probe") for i, p in enumerate(photos)]
     return rows

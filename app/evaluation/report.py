@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 
 from app.evaluation.alignment_errors import COLUMNS
-from app.evaluation.plots import plot_open_set, plot_ranks
+from app.evaluation.plots import plot_confusion, plot_open_set, plot_ranks
 from app.evaluation.ranks import ABLATION
 from app.evaluation.results import Rate, Results
 
@@ -21,16 +21,33 @@ th, td { padding: .2em .9em; border-bottom: 1px solid #ddd; text-align: left } i
 
 def write_report(results: Results, folder: Path) -> Path:
     (folder / "results.json").write_text(results.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    plot_ranks(results, folder / "ranks.png")
-    plot_open_set(results, folder / "open-set.png")
+    sections: list[str] = []
+    if results.features:
+        plot_ranks(results, folder / "ranks.png")
+        plot_open_set(results, folder / "open-set.png")
+        sections += _identity_sections(results)
+    if results.pose:
+        plot_confusion(results, folder / "pose.png")
+        sections += _pose_sections(results)
     title = f"markovface on {escape(results.data_set)}"
     head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
     page = folder / "report.html"
-    page.write_text("\n".join([head, f"<h1>{title}</h1>", *_sections(results)]), encoding="utf-8")
+    page.write_text("\n".join([head, f"<h1>{title}</h1>", *sections]), encoding="utf-8")
     return page
 
 
-def _sections(results: Results) -> Iterator[str]:
+def _pose_sections(results: Results) -> Iterator[str]:
+    yield (
+        "<h2>Pose</h2><p><code>rich</code> is the default, <code>masked</code> removes the background first, and "
+        "<code>paper</code> sees only the paper's four DCT terms. A photo without a face counts as wrong.</p>"
+    )
+    header = ["Model", "Boxes", "Found (%)", "Exact (%)", "Mean confidence (%)", "Within one step (%)", "Yaw error (°)"]
+    rows = [[r.model, r.boxes, r.found, r.exact, r.mean_confidence, r.within_one, r.yaw_error] for r in results.pose]
+    yield _table(header, [*rows, ["The paper, on its own video", "given", None, 60, None, 80, 16.2]])
+    yield '<img src="pose.png" alt="True against estimated orientation">'
+
+
+def _identity_sections(results: Results) -> Iterator[str]:
     yield (
         f"<p>{results.persons} persons enrolled from {results.gallery_photos} photos ({results.refused_photos} "
         f"refused). {results.probes} probes and {results.stranger_photos} photos of strangers. In "
@@ -39,12 +56,12 @@ def _sections(results: Results) -> Iterator[str]:
     yield "<h2>Misses against strangers named</h2>"
     yield (
         "<p>Each photo is searched in random galleries with and without its person. Lines are <code>mixture</code>, "
-        "dashes <code>bottom_up</code>. The dots and the tables are at the service's own threshold, which promises "
-        f"to name at most {results.false_match_rate:g}% of strangers. Intervals are 95%.</p>"
+        "dashes <code>bottom_up</code>. The dots and the tables are at the service's own threshold. "
+        "Intervals are 95%.</p>"
         '<img src="open-set.png" alt="FNIR against FPIR for each gallery size">'
     )
     for kind, features in results.features.items():
-        yield f"<h3>{kind}</h3>" + _table(
+        yield f"<h3>{kind}, which promises to name at most {features.false_match_rate:g}% of strangers</h3>" + _table(
             ["Gallery", "Mode", "Strangers named (%)", "Missed (%)", "Of all probes, given a wrong name (%)"],
             ([row.size, row.mode, *map(_rate, (row.fpir, row.fnir, row.wrong_name))] for row in features.open_set),
         )

@@ -34,22 +34,35 @@ class Reliability(BaseModel):
 
 
 class FeatureResults(BaseModel):
+    false_match_rate: float
     rank_curves: dict[str, list[float]]
     ablation: dict[str, float]
     open_set: list[OpenSet]
     reliability: list[Reliability]  # in `mixture` mode
 
 
+class PoseResults(BaseModel):
+    model: str
+    boxes: str  # "detector" or "given"
+    photos: int
+    found: float
+    exact: float
+    within_one: float
+    yaw_error: float | None  # mean degrees, where a face was found
+    mean_confidence: float  # to hold against `exact`
+    confusion: list[list[int]]  # true orientation by estimated, each from -4 to 4
+
+
 class Results(BaseModel):
     data_set: str
     seed: int
-    false_match_rate: float
-    persons: int
-    gallery_photos: int
-    refused_photos: int
-    probes: int
-    stranger_photos: int
-    detection_failures: int
-    alignment: dict[str, dict[str, float | None]] | None  # Table 1, if the probes have landmarks
-    features: dict[FeatureKind, FeatureResults]
-    problems: list[str]
+    persons: int = 0
+    gallery_photos: int = 0
+    refused_photos: int = 0
+    probes: int = 0
+    stranger_photos: int = 0
+    detection_failures: int = 0
+    alignment: dict[str, dict[str, float | None]] | None = None  # Table 1, if the probes have landmarks
+    features: dict[FeatureKind, FeatureResults] = {}
+    pose: list[PoseResults] = []  # if the probes have a yaw
+    problems: list[str] = []

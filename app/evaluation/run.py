@@ -77,7 +77,6 @@ def evaluate(
     return Results(
         data_set=faces.name,
         seed=seed,
-        false_match_rate=100 * first.false_match_rate,
         persons=len(subjects),
         gallery_photos=len(faces.gallery),
         refused_photos=len(refusals),
@@ -85,7 +84,7 @@ def evaluate(
         stranger_photos=strangers,
         detection_failures=len(failures),
         alignment=alignment_errors.table(errors) if errors else None,
-        features={kind: _feature_results(outcomes, kind, sizes) for kind in recognizers},
+        features={kind: _feature_results(outcomes, kind, r.false_match_rate, sizes) for kind, r in recognizers.items()},
         problems=refusals + failures,
     )
 
@@ -98,11 +97,14 @@ def _texture_model(faces: FaceSet, finder: FaceFinder) -> TextureModel | None:
     return TextureModel(finder.general.mean, labelled) if len(labelled) > 1 else None
 
 
-def _feature_results(outcomes: Sequence[_Outcome], kind: FeatureKind, sizes: Sequence[int]) -> FeatureResults:
+def _feature_results(
+    outcomes: Sequence[_Outcome], kind: FeatureKind, rate: float, sizes: Sequence[int]
+) -> FeatureResults:
     ranked = [outcome.ranks[kind] for outcome in outcomes if outcome.ranks]
     searches = [search for outcome in outcomes for search in outcome.searches[kind]]
     methods = [*ranks.CURVES, *([ranks.MANUAL] if any(ranks.MANUAL in probe for probe in ranked) else [])]
     return FeatureResults(
+        false_match_rate=100 * rate,
         rank_curves={method: ranks.curve(ranked, method) for method in methods},
         ablation={method: ranks.curve(ranked, method)[0] for method in ranks.ABLATION},
         open_set=[open_set.summary(searches, mode, size) for size in sizes for mode in Mode],

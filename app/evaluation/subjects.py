@@ -62,5 +62,6 @@ def enroll(
     if not faces:
         return None, problems
     name = rows[0].person
-    entries = {kind: Entry(name, name, recognizer.person_features(faces)) for kind, recognizer in recognizers.items()}
-    return Subject(entries, next(iter(recognizers.values())).person_model(faces)), problems
+    learned = {kind: recognizer.learn(faces) for kind, recognizer in recognizers.items()}
+    entries = {kind: Entry(name, name, features) for kind, (features, _) in learned.items()}
+    return Subject(entries, next(iter(learned.values()))[1]), problems

@@ -1,23 +1,24 @@
 """What every kind of feature provides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from typing import ClassVar
 
-from app.arrays import Array, Model
+from app.arrays import Array
 from app.imaging.frame import Frame
 
 
-@dataclass(frozen=True, eq=False)
-class Extractor(Model, ABC):
+class Extractor(ABC):
     """The distance from a face to a person is Euclidean, from its vector to the nearest of their templates."""
+
+    # A network needs only five points, so it also takes faces that no shape model fits. But each pass is costly.
+    neural: ClassVar[bool] = False
 
     def extract(self, frame: Frame, shapes: Array) -> Array:
         """(k, 76, 2) alignments of one face -> (k, d) float32 vectors."""
         return self.project(self.measure(frame, shapes))
 
-    @staticmethod
     @abstractmethod
-    def measure(frame: Frame, shapes: Array) -> Array:
+    def measure(self, frame: Frame, shapes: Array) -> Array:
         """The step that needs no training: (k, ...) values read from the image."""
 
     @abstractmethod

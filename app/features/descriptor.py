@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.arrays import Array, unit_rows
+from app.arrays import Array, Model, unit_rows
 from app.features.base import Extractor
 from app.features.patch_metric import PatchMetric
 from app.geometry import landmarks
@@ -29,7 +29,7 @@ _FLIP = np.arange(DESCRIPTOR_SIZE).reshape(CELLS, CELLS, -1)[:, ::-1, (4 - np.ar
 
 
 @dataclass(frozen=True, eq=False)
-class DescriptorFeatures(Extractor):
+class DescriptorFeatures(Model, Extractor):
     """Vectors have length one, so the distance is sqrt(2 - 2 cosine)."""
 
     metric: PatchMetric

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from app.arrays import Array, unit_rows
+from app.arrays import Array, Model, unit_rows
 from app.features.base import Extractor
 from app.geometry import landmarks
 from app.geometry.similarity import Similarity
@@ -24,7 +24,7 @@ def normalised_face(frame: Frame, shape: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SubspaceFeatures(Extractor):
+class SubspaceFeatures(Model, Extractor):
     """A linear projection of the pixels. With eigenfaces as its basis this is `pca`."""
 
     mean: Array  # (pixels,)

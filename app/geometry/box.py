@@ -24,6 +24,10 @@ class Box:
         return complex(self.x + self.width / 2, self.y + self.height / 2)
 
     @property
+    def corners(self) -> Array:
+        return np.asarray(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * [self.width, self.height] + [self.x, self.y])
+
+    @property
     def area(self) -> float:
         return self.width * self.height
 

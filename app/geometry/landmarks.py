@@ -18,6 +18,7 @@ NAMED = {
     "mouth_left": MOUTH_LEFT,
     "mouth_right": MOUTH_RIGHT,
 }
+FIVE = list(NAMED.values())
 
 # Point count of a scheme -> {its index: MUCT's index}.
 # fmt: off
@@ -27,7 +28,7 @@ SCHEMES: dict[int, dict[int, int]] = {
     68: {8: 7, 30: 67, 33: 41, 36: 27, 39: 29, 42: 34, 45: 32, 48: 48, 51: 51, 54: 54, 57: 57},
     # IMM: chin, eye corners, the middle of each eyelid, mouth corners, lower lip, nose base.
     58: {6: 7, 21: 27, 23: 28, 25: 29, 27: 30, 13: 32, 15: 33, 17: 34, 19: 35, 39: 48, 43: 54, 45: 57, 52: 41},
-    5: dict(enumerate(NAMED.values())),
+    5: dict(enumerate(FIVE)),
     2: dict(enumerate(PUPILS)),
 }
 

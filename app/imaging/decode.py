@@ -1,14 +1,16 @@
 """Bytes of an image file -> an upright picture."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from app.arrays import Array
 from app.errors import InputError, TooLargeError
-from app.imaging.picture import Picture
+from app.imaging.picture import Picture, ReducedPicture
 from app.limits import MAX_IMAGE_BYTES, MAX_PIXELS
 
 # Pillow also reads formats that start other programs, such as EPS, so the list is closed.
@@ -28,6 +30,7 @@ SUFFIXES = {
     ".pgm",
     ".ppm",
 }
+_LEAST_REDUCED = 640  # pixels of the shorter side
 
 register_heif_opener()
 
@@ -38,12 +41,29 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
         raise InputError("empty_file", "The file is empty.", filename)
     if len(data) > MAX_IMAGE_BYTES:
         raise TooLargeError("file_too_large", f"The file is larger than {MAX_IMAGE_BYTES >> 20} MB.", filename)
+    with _opened(data, filename) as image:
+        width, height = image.size
+        factor = max(f for f in (1, 2, 4, 8) if f == 1 or min(image.size) >= f * _LEAST_REDUCED)
+        # Only JPEG can skip detail while decoding, which saves most of the time and memory.
+        if factor == 1 or not image.draft(None, (width // factor, height // factor)):
+            return Picture(_upright(image))
+        size = (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
+        small = _upright(image)
+
+    def full() -> Array:
+        with _opened(data, filename) as again:
+            return _upright(again)
+
+    return ReducedPicture(small, factor, size, full)
+
+
+@contextmanager
+def _opened(data: bytes, filename: str | None) -> Iterator[Image.Image]:
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            return Picture(_eight_bit(image))
+            yield image
     except Image.DecompressionBombError:
         raise TooLargeError("too_many_pixels", f"The image has more than {MAX_PIXELS:,} pixels.", filename) from None
     except UnidentifiedImageError:
@@ -53,7 +73,9 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
         raise InputError("unreadable_image", f"The image is damaged or cut short ({error}).", filename) from None
 
 
-def _eight_bit(image: Image.Image) -> Array:
+def _upright(image: Image.Image) -> Array:
+    """In eight bits, grey or RGB."""
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion clips at 255. Deep files often use only 10 or 12 of their bits.
         deep = np.nan_to_num(np.asarray(image, np.float32), posinf=0).clip(min=0)

@@ -40,6 +40,11 @@ class Frame:
         centres = (points + REACH) * (scale.resolution / channels.STRIDE) - 0.5
         return channels.descriptors(self._map(scale), centres, scale.cell)
 
+    def release(self) -> None:
+        """Free the maps, which take over a megabyte."""
+        self._channels.clear()
+        self._maps.clear()
+
     def _map(self, scale: Scale) -> Array:
         if scale.resolution not in self._channels:
             size = round(2 * REACH * scale.resolution)

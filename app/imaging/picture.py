@@ -1,6 +1,7 @@
 """An upright photo, and aliasing-free views of its parts."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import cv2
@@ -15,9 +16,13 @@ class Picture:
     """8-bit pixels, (height, width, 3) RGB or (height, width) grey. Use an instance from one thread."""
 
     def __init__(self, pixels: Array) -> None:
-        self.pixels = pixels
+        self._pixels = pixels
         self.height: int = pixels.shape[0]
         self.width: int = pixels.shape[1]
+
+    @property
+    def pixels(self) -> Array:
+        return self._pixels
 
     @property
     def bounds(self) -> Box:
@@ -27,16 +32,57 @@ class Picture:
     def grey(self) -> Array:
         return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 
-    @cached_property
-    def _octaves(self) -> list[Array]:
-        return [self.grey]
-
     def view(self, to_view: Similarity, width: int, height: int) -> Array:
         """The grey image under a transform, read from the pyramid level nearest in scale. Edges are repeated."""
-        octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
-        while len(self._octaves) <= octave:
-            self._octaves.append(cv2.pyrDown(self._octaves[-1]))
-        matrix = Similarity(2**octave).then(to_view).matrix
-        return np.asarray(
-            cv2.warpAffine(self._octaves[octave], matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
-        )
+        return _warped(self._grey_octaves, to_view, width, height)
+
+    def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
+        """The same in RGB."""
+        view = _warped(self._colour_octaves, to_view, width, height)
+        return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
+
+    @cached_property
+    def _grey_octaves(self) -> list[Array]:
+        return [self.grey]
+
+    @cached_property
+    def _colour_octaves(self) -> list[Array]:
+        return [self.pixels]
+
+
+class ReducedPicture(Picture):
+    """A large photo of which only a smaller copy is decoded, until a view needs more detail than that has.
+
+    Coordinates are those of the full size.
+    """
+
+    def __init__(self, small: Array, factor: int, size: tuple[int, int], full: Callable[[], Array]) -> None:
+        self._small, self._load = Picture(small), full
+        self._from_small = Similarity(factor, (factor - 1) / 2 * (1 + 1j))
+        self.width, self.height = size
+
+    @cached_property
+    def pixels(self) -> Array:
+        return self._load()
+
+    def view(self, to_view: Similarity, width: int, height: int) -> Array:
+        if self._suffices(to_view):
+            return self._small.view(self._from_small.then(to_view), width, height)
+        return super().view(to_view, width, height)
+
+    def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
+        if self._suffices(to_view):
+            return self._small.colour_view(self._from_small.then(to_view), width, height)
+        return super().colour_view(to_view, width, height)
+
+    def _suffices(self, to_view: Similarity) -> bool:
+        """Most training faces are enlarged by half for the finest descriptors, so that much does no harm."""
+        return self._from_small.scale * to_view.scale <= 1.5
+
+
+def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:
+    octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
+    while len(octaves) <= octave:
+        octaves.append(cv2.pyrDown(octaves[-1]))
+    matrix = Similarity(2**octave).then(to_view).matrix
+    return np.asarray(cv2.warpAffine(octaves[octave], matrix, (width, height), borderMode=cv2.BORDER_REPLICATE))

@@ -1,127 +1,118 @@
-"""From a picture to aligned faces: the cascades propose, and GP-ASM's fit decides."""
+"""From a picture to its faces."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from app.asm.face_check import FaceCheck
-from app.asm.general import Alignment, GeneralModel
+from app.asm.general import GeneralModel
 from app.detection import haar
+from app.detection.cascade import Cascade
+from app.detection.sighting import FACE_HEIGHT, Detector, Sighting
+from app.errors import TooLargeError
 from app.geometry.box import Box
 from app.geometry.similarity import Similarity
 from app.imaging.picture import Picture
-from app.pose.observations import place_of
+from app.limits import MAX_FACES
+from app.pipeline.fitting import SURE, Face, fit, unaligned_face
+from app.stages import stage
 
-_SURE = 3.0  # log odds of a fit that ends the search for another way up
-_HOPELESS = -6.0  # and of one that gets no second try
-_DOUBT = 1.5  # log odds that a single window needs; each e-fold of windows lowers that by as much
-_TILT = 30  # degrees; the cascade itself copes with about 15
-_COMPANION = 0.6  # a tilted face beside upright ones is sought down to this share of their size
-_PROFILE_VOTES = 4
-_SAME_SPOT = 0.6  # overlap
+_LEAST_PIXELS = 22
+_MOST_SPOTS = 20_000  # how often the smallest face fits into the photo. Bounds the work on a panorama or a strip
+_TILT = 70  # degrees; a detector itself copes with about 45
+_COMPANION = 0.6  # a face on its side, beside upright ones, is sought down to this share of their size
+# The log odds that a face needs if no shape fits it. Most false alarms are small, and a face in a video was just there.
+_PROFILE, _SMALL_PROFILE, _EXPECTED = 2.0, 9.0, -2.5
+_SMALL = 1.6  # times the least height
+_SAME_SPOT = 0.5  # overlap
 _BOX_UNITS = (2.1, 2.7, 3.5, 4.5)  # the root of a given box's area, from brows-to-chin to head and shoulders
-_SMALLEST_PORTRAIT = 20  # pixels
-_FOREHEAD = np.array([[0, -1.25]])
-
-
-@dataclass(frozen=True, eq=False)
-class Face:
-    box: Box
-    alignment: Alignment | None  # None for a face turned too far to align
-
-    @property
-    def place(self) -> Similarity:
-        return self.alignment.frame.to_image if self.alignment else place_of(self.box)
+_CROWD = 8  # with more faces, their maps are made again when needed instead of kept
 
 
 @dataclass(frozen=True, eq=False)
 class FaceFinder:
     general: GeneralModel
     check: FaceCheck
+    cascade: Cascade
+    detector: Detector  # the cascade, or another
     smallest: float = 0.1  # of the picture's shorter side
 
-    def find(self, picture: Picture) -> list[Face]:
-        """Every face, largest first.
+    def find(self, picture: Picture, expected: Sequence[Similarity] = ()) -> list[Face]:
+        """Every face, largest first. `expected` are the places of faces in the frame before."""
+        side, area = min(picture.width, picture.height), picture.width * picture.height
+        least = max(self.smallest * side, _LEAST_PIXELS, math.sqrt(area / _MOST_SPOTS))
+        faces: list[Face] = []
 
-        Upright faces are sought first; then tilted, turned or cropped ones; then photos on their side or upside
-        down. Once there is a sure face, the costly attempts are left out.
-        """
-        fits: list[tuple[float, Face]] = []
-        profiles: list[haar.Proposal] = []
+        def search(detector: Detector, height: float, *rolls: float) -> list[float]:
+            """Returns the heights of the sure faces so far."""
+            with stage("detect"):
+                sightings = [s for roll in rolls for s in detector.detect(picture, height, roll)]
+            self._add(picture, sightings, faces, least, _PROFILE if rolls == (0,) else _SMALL_PROFILE)
+            return [face.place.scale * FACE_HEIGHT for face in faces if face.odds > SURE]
 
-        def rolled(smallest: float, *rolls: float) -> list[haar.Proposal]:
-            return [proposal for roll in rolls for proposal in haar.frontal(picture, smallest, roll)]
-
-        def sure_sizes() -> list[float]:
-            return [face.box.height / min(picture.width, picture.height) for odds, face in fits if odds > _SURE]
-
-        self._accept(picture, rolled(self.smallest, 0), fits)
-        if sizes := sure_sizes():
-            self._accept(picture, rolled(max(self.smallest, _COMPANION * min(sizes)), -_TILT, _TILT), fits)
-        else:
-            profiles = haar.profiles(picture, 2 * self.smallest)
-            turned = [replace(proposal, votes=1) for proposal in profiles]
-            self._accept(picture, rolled(self.smallest, -_TILT, _TILT) + turned + _portrait_guesses(picture), fits)
-            if not sure_sizes():
-                self._accept(picture, rolled(self.smallest, -90, 90, 180), fits)
-        faces = [face for _, face in fits] or _unaligned(picture, profiles)
+        search(self.detector, least, 0)
+        self._add(picture, self.cascade.settled(picture, expected), faces, 0, _EXPECTED)
+        if heights := search(self.detector, least):
+            search(self.cascade, max(least, _COMPANION * min(heights)), -_TILT, _TILT)
+        elif not search(self.detector, least, -_TILT, _TILT, 180):
+            self._add(picture, self._inside(picture, picture.bounds)[:1] if side > least else [], faces, least, SURE)
+        if not faces:
+            search(haar.ViolaJones(), least, 0)
         return sorted(faces, key=lambda face: -face.box.area)
 
     def in_box(self, picture: Picture, box: Box) -> Face:
         """The face in a box that the caller drew."""
-        starts = [Similarity(math.sqrt(box.area) / units, box.centre) for units in _BOX_UNITS]
-        fits = [self._fit(picture, start) for start in starts]
-        odds, best = max(fits, key=lambda fit: fit[0] if box.overlap(_box_of(fit[1])) > 0.5 else -math.inf)
-        aligned = odds > 0 and box.overlap(_box_of(best)) > 0.5
-        return Face(box, self.general.refine(best) if aligned else None)
+        with stage("detect"):
+            sightings = self._inside(picture, box)
+        best = sightings[0] if sightings else Sighting(Similarity(math.sqrt(box.area) / _BOX_UNITS[1], box.centre), 0)
+        with stage("align"):
+            face = fit(picture, replace(best, odds=max(best.odds, SURE)), self.general, self.check)
+        return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
-    def _accept(self, picture: Picture, proposals: Iterable[haar.Proposal], fits: list[tuple[float, Face]]) -> None:
-        """Add the proposals that hold a face to `fits`. Of two fits on one spot, the better stays."""
-        for proposal in proposals:
-            if any(odds > _SURE and face.box.overlap(proposal.box) > _SAME_SPOT for odds, face in fits):
+    def _inside(self, picture: Picture, box: Box) -> list[Sighting]:
+        """The likeliest places for a face that fills a good part of a box."""
+        units = [math.sqrt(box.area) / share for share in _BOX_UNITS]
+        starts = [Similarity(unit, box.centre) for unit in units]
+        if max(box.width, box.height) < 10 * min(box.width, box.height):
+            starts += self.cascade.proposals(picture, box, FACE_HEIGHT * units[-1] / 2, FACE_HEIGHT * units[0] * 1.3)
+        return [s for s in self.cascade.settled(picture, starts, -math.inf) if box.overlap(s.box) > _SAME_SPOT]
+
+    def _add(
+        self, picture: Picture, sightings: Sequence[Sighting], faces: list[Face], least: float, bar: float
+    ) -> None:
+        """Of two faces on one spot the better stays: an aligned one, or else the surer."""
+        if len(faces) + sum(sighting.odds > 0 for sighting in sightings) > MAX_FACES:
+            raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
+        for sighting in sightings:
+            if any(f.alignment and f.odds > 2 * SURE and f.box.overlap(sighting.box) > _SAME_SPOT for f in faces):
                 continue
-            odds, start = self._fit(picture, proposal.start)
-            if odds > (_DOUBT * (1 - math.log(proposal.votes)) if proposal.votes else _SURE):
-                face = face_of(self.general.refine(start))
-                rivals = [fit for fit in fits if fit[1].box.overlap(face.box) > _SAME_SPOT]
-                if face.box.area > 0 and all(odds > other for other, _ in rivals):
-                    fits[:] = [*(fit for fit in fits if fit not in rivals), (odds, face)]
+            with stage("align"):
+                face = fit(picture, sighting, self.general, self.check) or self._turned(picture, sighting, least, bar)
+            if face is None or face.box.area == 0:
+                continue
+            rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_SPOT]
+            if all(_merit(face) > _merit(other) for other in rivals):
+                faces[:] = [*(other for other in faces if other not in rivals), face]
+            if len(faces) > _CROWD:
+                face.marks.frame.release()
 
-    def _fit(self, picture: Picture, start: Similarity) -> tuple[float, Alignment]:
-        first = self.general.locate(picture, start)
-        odds = self.check.log_odds(first)
-        if odds < _HOPELESS:
-            return odds, first
-        second = self.general.locate(picture, first.frame.to_image)
-        return max((odds, first), (self.check.log_odds(second), second), key=lambda fit: fit[0])
+    def _turned(self, picture: Picture, sighting: Sighting, least: float, bar: float) -> Face | None:
+        if sighting.points is not None:  # the pose models are used to the cascade's places
+            ours = self.cascade.settled(picture, [sighting.place], -math.inf)[0]
+            # Only the cascade knows an upside-down face from a profile, so without it this face is not sure.
+            agreed = ours.odds > _EXPECTED and ours.box.overlap(sighting.box) > _SAME_SPOT
+            sighting = (
+                replace(sighting, place=ours.place) if agreed else replace(sighting, odds=min(sighting.odds, SURE))
+            )
+        elif sighting.place.scale * FACE_HEIGHT < _SMALL * least:
+            bar = _SMALL_PROFILE
+        face = unaligned_face(picture, sighting, self.general.mean)
+        return face if sighting.odds > bar and face.box.area > 0.6 * sighting.box.area else None
 
 
 def central(faces: Iterable[Face], picture: Picture) -> Face:
     return min(faces, key=lambda face: abs(face.box.centre - picture.bounds.centre))
 
 
-def face_of(alignment: Alignment) -> Face:
-    return Face(_box_of(alignment).intersection(alignment.frame.picture.bounds), alignment)
-
-
-def _box_of(alignment: Alignment) -> Box:
-    return Box.around(alignment.frame.to_image(np.r_[alignment.shape, _FOREHEAD]))
-
-
-def _portrait_guesses(picture: Picture) -> list[haar.Proposal]:
-    """Where the face of a portrait would be, for those that no cascade sees."""
-    side, centre = min(picture.width, picture.height), picture.bounds.centre
-    if side < _SMALLEST_PORTRAIT:
-        return []
-    return [haar.Proposal(centre, share * side, 0, votes=0) for share in (0.45, 0.65, 0.9, 1.2)]
-
-
-def _unaligned(picture: Picture, profiles: Iterable[haar.Proposal]) -> list[Face]:
-    faces: list[Face] = []
-    for proposal in profiles:
-        box = proposal.box.intersection(picture.bounds)
-        if proposal.votes >= _PROFILE_VOTES and all(face.box.overlap(box) < _SAME_SPOT / 2 for face in faces):
-            faces.append(Face(box, None))
-    return faces
+def _merit(face: Face) -> float:
+    return face.odds + (SURE if face.alignment else 0)

@@ -21,10 +21,9 @@ def local_appearance(face: Alignment, prior: PersonPrior) -> Array:
 class FitJudge(Model):
     metric: PatchMetric
 
-    def signature(self, samples: Sequence[Alignment], prior: PersonPrior) -> Array:
-        """A person's local appearance under the metric."""
-        vectors = self.metric.project(np.array([local_appearance(sample, prior) for sample in samples]))
-        return half_precision(unit_rows(vectors.mean(axis=0)))
+    def signature(self, seen: Array) -> Array:
+        """A person's local appearance under the metric, from that of each of their samples."""
+        return half_precision(unit_rows(self.metric.project(seen).mean(axis=0)))
 
     def measures(
         self,

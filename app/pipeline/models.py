@@ -2,27 +2,32 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from app.arrays import Model
 from app.asm.discriminative import PersonPrior
 from app.asm.face_check import FaceCheck
 from app.asm.general import GeneralModel
-from app.domain import FeatureKind
+from app.detection.cascade import Cascade
+from app.detection.yunet import YuNet
+from app.domain import DetectorKind, FeatureKind, PoseKind
 from app.errors import SetupError
 from app.features.base import Extractor
 from app.features.descriptor import DescriptorFeatures
+from app.features.sface import SFaceFeatures
 from app.features.subspace import FisherFeatures, SubspaceFeatures
+from app.neural import SFACE, YUNET
 from app.pipeline.finder import FaceFinder
 from app.pipeline.fit_evidence import FitJudge
 from app.pipeline.recognizer import Calibration, Recognizer
 from app.pose.estimator import PoseEstimator
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
-EXTRACTORS: dict[FeatureKind, type[Extractor]] = {
+Linear = DescriptorFeatures | SubspaceFeatures
+LINEAR: dict[FeatureKind, type[Linear]] = {
     FeatureKind.DESCRIPTOR: DescriptorFeatures,
     FeatureKind.PCA: SubspaceFeatures,
     FeatureKind.LDA: FisherFeatures,
@@ -35,45 +40,61 @@ M = TypeVar("M", bound=Model)
 class ModelStore:
     folder: Path
     hashes: dict[str, str]
+    neural_folder: Path | None = None
+    _loaded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, folder: Path) -> "ModelStore":
+    def open(cls, folder: Path, neural_folder: Path | None = None) -> "ModelStore":
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
             version, hashes = manifest["format"], manifest["sha256"]
         except (OSError, ValueError, KeyError) as error:
             raise SetupError("bad_models", f"{folder} has no readable {MANIFEST} ({error!r}).") from error
         if version != FORMAT:
-            raise SetupError("bad_models", f"The models in {folder} have format {version}, not {FORMAT}. Train again.")
-        return cls(folder, hashes)
+            detail = f"The models in {folder} have format {version}, not {FORMAT}. Run `markovface train --resume`."
+            raise SetupError("bad_models", detail)
+        return cls(folder, hashes, neural_folder)
 
     def tag(self, kind: FeatureKind) -> str:
         """Names everything that a person's stored features and D-ASM depend on."""
         parts = "".join(self.hashes.get(f"{name}.npz", "") for name in ("general", "prior", "judge", kind))
+        parts += SFACE.sha256 if kind is FeatureKind.SFACE else ""
         return f"{kind}-{hashlib.sha256(parts.encode()).hexdigest()[:16]}"
 
-    def finder(self, smallest: float) -> FaceFinder:
-        return FaceFinder(self._load("general", GeneralModel), self._load("face_check", FaceCheck), smallest)
+    def finder(self, smallest: float, kind: DetectorKind = DetectorKind.HAAR) -> FaceFinder:
+        cascade = self._load("detector", Cascade)
+        detector = YuNet(YUNET.read(self.neural_folder)) if kind is DetectorKind.YUNET else cascade
+        general, check = self._load("general", GeneralModel), self._load("face_check", FaceCheck)
+        return FaceFinder(general, check, cascade, detector, smallest)
 
-    def pose(self) -> PoseEstimator:
-        return self._load("pose", PoseEstimator)
+    def pose(self, kind: PoseKind = PoseKind.RICH) -> PoseEstimator:
+        return self._load(f"pose_{kind}", PoseEstimator)
 
     def recognizer(self, kind: FeatureKind, false_match_rate: float) -> Recognizer:
         return Recognizer(
             self._load("general", GeneralModel),
             self._load("prior", PersonPrior),
             self._load("judge", FitJudge),
-            self._load(kind, EXTRACTORS[kind]),
+            self._extractor(kind),
             self._load(f"{kind}_calibration", Calibration),
             false_match_rate,
         )
 
+    def _extractor(self, kind: FeatureKind) -> Extractor:
+        if kind is FeatureKind.SFACE:
+            return SFaceFeatures(SFACE.read(self.neural_folder))
+        linear: Linear = self._load(kind, LINEAR[kind])
+        return linear
+
     def _load(self, name: str, kind: type[M]) -> M:
-        path = self.folder / f"{name}.npz"
-        data = path.read_bytes() if path.is_file() else b""
-        if hashlib.sha256(data).hexdigest() != self.hashes.get(path.name):
-            raise SetupError("bad_models", f"{path} is missing or does not match the hash in {MANIFEST}.")
-        return kind.from_bytes(data)
+        if name not in self._loaded:
+            path = self.folder / f"{name}.npz"
+            data = path.read_bytes() if path.is_file() else b""
+            if hashlib.sha256(data).hexdigest() != self.hashes.get(path.name):
+                raise SetupError("bad_models", f"{path} is missing or does not match the hash in {MANIFEST}.")
+            self._loaded[name] = kind.from_bytes(data)
+        model: M = self._loaded[name]
+        return model
 
 
 def write_manifest(folder: Path, provenance: dict[str, object]) -> None:

@@ -1,6 +1,6 @@
 """From an aligned face to ranked persons: bottom-up with GP-ASM, then top-down with the D-ASMs of a shortlist."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,8 +14,9 @@ from app.features.base import Extractor
 from app.markov.chain import Chain, paper_chain
 from app.markov.decision import RIVALS, Decision, rival_distances
 from app.markov.mixture import Fusion, mixture_chain, top_down_evidence
-from app.pipeline.fit_evidence import FitJudge
+from app.pipeline.fit_evidence import FitJudge, local_appearance
 from app.pipeline.gallery import Entry, Gallery, PersonFeatures
+from app.stages import stage
 
 Shortlist = int | Literal["auto", "all"]
 
@@ -107,12 +108,12 @@ class Recognizer:
     def vectors(self, alignments: Sequence[Alignment]) -> Array:
         return np.concatenate([self.extractor.extract(a.frame, a.shape[None]) for a in alignments])
 
-    def person_features(self, samples: Sequence[Alignment]) -> PersonFeatures:
-        return PersonFeatures.of(self.vectors(samples), self.extractor)
-
-    def person_model(self, samples: Sequence[Alignment]) -> PersonModel:
-        parts = self.prior.train([(sample.frame, sample.shape) for sample in samples])
-        return PersonModel(parts, self.judge.signature(samples, self.prior))
+    def learn(self, samples: Iterable[Alignment]) -> tuple[PersonFeatures, PersonModel]:
+        """Only one sample's maps are in memory at a time."""
+        measured = [(self.vectors([s])[0], s.shape, local_appearance(s, self.prior)) for s in samples]
+        vectors, shapes, seen = map(np.array, zip(*measured, strict=True))
+        parts = self.prior.train(shapes, seen.reshape(len(seen), len(self.prior.levels), shapes.shape[1], -1))
+        return PersonFeatures.of(vectors, self.extractor), PersonModel(parts, self.judge.signature(seen))
 
     def is_somebody_else(self, vector: Array, person: PersonFeatures) -> bool:
         """Photos from one sitting say little about other days, so they count as fewer samples."""
@@ -120,25 +121,30 @@ class Recognizer:
         samples = 1 + (person.samples - 1) * min(1, person.spread / varied) ** 2
         return bool(person.distances(vector[None])[0] > np.interp(samples - 1, np.arange(len(limits)), limits))
 
-    def passes_as(self, vector: Array, person: PersonFeatures) -> bool:
+    def passes_as(self, vector: Array, person: PersonFeatures, rate: float | None = None) -> bool:
         """The bottom-up verdict in a gallery of this person alone."""
         decision = self.calibration.decision
         margin = decision.margins(1, person.distances(vector[None]), np.zeros(1), np.array([person.spread]))
-        return bool(margin[0] > decision.required_margin(1, self.false_match_rate))
+        return bool(margin[0] > decision.required_margin(1, rate or self.false_match_rate))
 
-    def identify(self, face: Alignment, gallery: Gallery, model_of: ModelOf, query: Query) -> Identification:
-        if not gallery:
+    def identify(
+        self, face: Alignment, gallery: Gallery, model_of: ModelOf, query: Query, vector: Array | None = None
+    ) -> Identification:
+        """`vector` is the face's, if the caller already has it."""
+        if not gallery or (face.partial and not self.extractor.neural):
             return Identification(face)
         decision, fusion, size = self.calibration.decision, self.calibration.fusion, len(gallery)
-        ranked = self.bottom_up(face, gallery, max(query.states(size), query.top_k))
+        ranked = self.bottom_up(face, gallery, max(query.states(size), query.top_k), vector)
         order, margins, top_down, count = np.arange(len(ranked.entries)), ranked.margins.copy(), None, 0
-        if query.mode is not Mode.BOTTOM_UP:
-            top_down = self.top_down(face, ranked, model_of, query)
+        if query.mode is not Mode.BOTTOM_UP and not face.partial:
+            with stage("chain"):
+                top_down = self.top_down(face, ranked, model_of, query)
             count = len(top_down.states)
             if query.mode is Mode.PAPER:
                 order[:count] = np.argsort(top_down.chain.combined_distances, kind="stable")
             else:
                 order[:count] = fusion.ranking(ranked.distances[:count], top_down.evidence)
+            if query.mode is Mode.MIXTURE and not self.extractor.neural:
                 spreads = ranked.spreads[:count]
                 margins[:count] = fusion.margins(margins[:count], top_down.evidence, spreads, decision, size)
             face = Alignment(face.frame, top_down.shapes[order[0]])
@@ -150,22 +156,30 @@ class Recognizer:
             candidate = Candidate(ranked.entries[i], float(confidence), float(ranked.distances[i]))
             candidates.append(_in_chain(candidate, top_down.chain, i) if top_down and i < count else candidate)
         accepted = margins[order[0]] > decision.required_margin(size, self.false_match_rate)
+        face.frame.release()
         return Identification(face, candidates, bool(accepted), top_down)
 
-    def bottom_up(self, face: Alignment, gallery: Gallery, count: int) -> BottomUp:
+    def bottom_up(self, face: Alignment, gallery: Gallery, count: int, vector: Array | None = None) -> BottomUp:
         """At least `count` persons, if the gallery has as many."""
-        entries, distances = gallery.nearest(self.vectors([face])[0], max(count, RIVALS + 1))
+        with stage("features"):
+            vector = self.vectors([face])[0] if vector is None else vector
+        with stage("search"):
+            entries, distances = gallery.nearest(vector, max(count, RIVALS + 1))
         decision = self.calibration.decision
-        spreads = np.clip([entry.features.spread for entry in entries], *decision.spread_range)
+        spreads = np.array([entry.features.spread for entry in entries])
         margins = decision.margins(len(gallery), distances, rival_distances(distances), spreads)
-        return BottomUp(entries, distances, spreads, margins)
+        return BottomUp(entries, distances, spreads.clip(*decision.spread_range), margins)
 
     def top_down(self, face: Alignment, ranked: BottomUp, model_of: ModelOf, query: Query) -> TopDown:
         sharpness = self.calibration.decision.slope
         first = ranked.distances[: query.states(len(ranked.entries))]
         if query.mode is Mode.MIXTURE and query.shortlist == "auto":
-            first = first[sharpness * (first - first[0]) <= _CONTENDER]
+            first = first[: self._contenders(ranked, len(first))]
         states = ranked.entries[: len(first)]
+        if len(states) == 1 and query.mode is Mode.MIXTURE and self.extractor.neural:
+            shapes = self.prior.assemble(model_of(states[0]).parts).search(face.frame, face.shape)[None]
+            chain = mixture_chain(first, first[None], sharpness)
+            return TopDown(states, shapes, chain, top_down_evidence(first, chain, np.empty((1, 0))))
 
         batches = (states[i : i + _BATCH] for i in range(0, len(states), _BATCH))
         fitted = (self._fit(face, [model_of(state) for state in batch], query.mode) for batch in batches)
@@ -176,12 +190,20 @@ class Recognizer:
         chain = mixture_chain(first, distances, sharpness)
         return TopDown(states, shapes, chain, top_down_evidence(first, chain, measures))
 
+    def _contenders(self, ranked: BottomUp, most: int) -> int:
+        """How many could still win. A network's pass is not spent on the order of persons who cannot be a match."""
+        reach = _CONTENDER / self.calibration.decision.slope
+        near = ranked.distances[:most] - ranked.distances[0] <= reach
+        if self.extractor.neural:
+            near &= ranked.margins[:most] > -reach
+        return int(np.flatnonzero(near).max(initial=0)) + 1
+
     def _fit(self, face: Alignment, persons: Sequence[PersonModel], mode: Mode) -> tuple[Array, Array, Array]:
         """Each person's alignment of the face, the features under it, and the measures of its fit."""
         models = [self.prior.assemble(person.parts) for person in persons]
         shapes = np.array([model.search(face.frame, face.shape) for model in models])
         measures = np.empty((len(persons), 0))
-        if mode is Mode.MIXTURE:
+        if mode is Mode.MIXTURE and not self.extractor.neural:
             fits = list(zip(models, (person.signature for person in persons), shapes, strict=True))
             measures = self.judge.measures(self.general, self.prior, face, fits)
         return shapes, self.extractor.extract(face.frame, shapes), measures

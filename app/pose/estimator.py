@@ -3,48 +3,87 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit
 
 from app.arrays import Array, Model
 from app.geometry.similarity import Similarity
 from app.hmm.mixtures import moments
+from app.imaging.cells import mirrored_cells
 from app.imaging.picture import Picture
-from app.pose.observations import crop, observe
+from app.perceptron import Perceptron
+from app.pose.observations import Look, look_at, observe
 from app.pose.p2dhmm import P2DHMM
+from app.pose.segmenter import Segmenter, without_background
 
 STEP = 22.5
 ORIENTATIONS = range(-4, 5)
+ANGLES = STEP * np.array(ORIENTATIONS)
+_CANVAS, _CANVAS_SIZE = Similarity(24, 55.5 + 55.5j), 112
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pose:
     yaw: float  # degrees, positive when the nose points to the image's right
     orientation: int
     roll: float  # degrees, clockwise
     confidence: float  # that `orientation` is exactly right
+    posterior: Array  # (9,) over ORIENTATIONS. A yaw between two of them is shared out by its nearness to each
 
 
 def orientation_of(yaw: float) -> int:
-    return int(np.clip(round(yaw / STEP), ORIENTATIONS[0], ORIENTATIONS[-1]))
+    return min(max(round(yaw / STEP), ORIENTATIONS[0]), ORIENTATIONS[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Readout(Model):
+    """An HMM takes overlapping blocks as independent, so its likelihoods are far too sure.
+
+    This regression makes probabilities of them. Its scale is set on persons whom the models have not seen.
+    """
+
+    weights: Array  # (scores, 9)
+    confidence: Array  # slope and bias, on the log odds of the chosen orientation
+
+    def pose(self, scores: Array, roll: float = 0) -> Pose:
+        """The paper takes the best model. The mean over all nine, which it suggests, is continuous and closer."""
+        logs = scores @ self.weights
+        posterior = np.exp(logs - np.logaddexp.reduce(logs))
+        yaw = float(posterior @ ANGLES)
+        orientation = orientation_of(yaw)
+        odds = logit(posterior[ORIENTATIONS.index(orientation)].clip(1e-6, 1 - 1e-6))
+        return Pose(yaw, orientation, roll, float(expit(self.confidence @ [odds, 1])), posterior)
+
+
+@dataclass(frozen=True, eq=False)
+class Voter(Model):
+    """A second opinion. The HMMs model each orientation alone; this has learned what tells them apart."""
+
+    perceptron: Perceptron
+    readout: Readout  # of the HMMs' scores and then its own
+
+    def scores(self, cells: Array) -> Array:
+        straight, mirror = self.perceptron(np.array([cells.ravel(), mirrored_cells(cells).ravel()]))
+        return np.asarray((straight + mirror[::-1]) / 2)
 
 
 @dataclass(frozen=True, eq=False)
 class PoseEstimator(Model):
     models: tuple[P2DHMM, ...]  # one for each of ORIENTATIONS
     rich: bool
-    # An HMM takes overlapping blocks as independent, so its likelihoods are far too sure. This (9, 9)
-    # map from log-likelihoods to log posteriors is fitted on persons whom the HMMs have not seen.
-    posterior: Array
+    readout: Readout  # of the HMMs alone
+    voters: tuple[Voter, ...] = ()  # none or one
+    segmenters: tuple[Segmenter, ...] = ()  # one, if the background is removed first
 
-    def log_likelihoods(self, face: Array) -> Array:
-        """(9,) scores of a 64x64 crop, less their mean."""
-        observed = moments(observe(face, rich=self.rich))
+    def scores(self, look: Look) -> Array:
+        """The nine log-likelihoods less their mean, then the voter's nine."""
+        observed = moments(observe(look.pixels, rich=self.rich))
         scores = np.array([model.score(observed) for model in self.models])
-        return np.asarray(scores - scores.mean())
+        return np.concatenate([scores - scores.mean(), *(voter.scores(look.cells) for voter in self.voters)])
 
     def estimate(self, picture: Picture, place: Similarity) -> Pose:
-        """The paper takes the best model. The mean over all nine, which it suggests, is continuous and closer."""
-        probabilities = softmax(self.log_likelihoods(crop(picture, place)) @ self.posterior)
-        yaw = STEP * float(probabilities @ np.array(ORIENTATIONS))
-        orientation = orientation_of(yaw)
-        return Pose(yaw, orientation, place.degrees, float(probabilities[ORIENTATIONS.index(orientation)]))
+        roll = place.degrees
+        for segmenter in self.segmenters:
+            canvas = picture.view(place.inverse.then(_CANVAS), _CANVAS_SIZE, _CANVAS_SIZE)
+            picture, place = Picture(without_background(canvas, _CANVAS, segmenter.face_share(picture, place))), _CANVAS
+        readout = self.voters[0].readout if self.voters else self.readout
+        return readout.pose(self.scores(look_at(picture, place)), roll)

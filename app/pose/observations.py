@@ -1,21 +1,21 @@
 """A 64x64 face as a 15x15 grid of observations, one for each 8x8 block; blocks overlap by half."""
 
-import math
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.arrays import Array
-from app.geometry.box import Box
 from app.geometry.similarity import Similarity
+from app.imaging.cells import face_cells
 from app.imaging.channels import orientation_channels
 from app.imaging.picture import Picture
 
 SIZE, _BLOCK, _STEP = 64, 8, 4
 _GRID = (SIZE - _BLOCK) // _STEP + 1
 _CROP_UNITS = 3.0
-_BOX_UNITS = 2.5  # the root of the area of a box from forehead to chin
+_CELLS, _CELL_UNITS = 16, 3.4
 
 _COSINES = scipy.fft.dct(np.eye(_BLOCK), axis=0, norm="ortho")
 # The first four terms in zigzag order.
@@ -23,13 +23,15 @@ _DCT = np.array([np.outer(_COSINES[v], _COSINES[u]).ravel() for v, u in ((0, 0),
 _POSITION = np.stack(np.meshgrid(*[np.linspace(-1, 1, _GRID)] * 2), axis=-1)
 
 
-def place_of(box: Box) -> Similarity:
-    """Where the mean face would lie, for a face that has a box and no landmarks."""
-    return Similarity(math.sqrt(box.area) / _BOX_UNITS, box.centre)
+@dataclass(frozen=True, eq=False)
+class Look:
+    pixels: Array  # (64, 64), for the HMMs
+    cells: Array  # (16, 16, 8), for the voter
 
 
-def crop(picture: Picture, place: Similarity) -> Array:
-    return picture.view(place.inverse.then(Similarity(SIZE / _CROP_UNITS, (SIZE - 1) / 2 * (1 + 1j))), SIZE, SIZE)
+def look_at(picture: Picture, place: Similarity) -> Look:
+    to_view = place.inverse.then(Similarity(SIZE / _CROP_UNITS, (SIZE - 1) / 2 * (1 + 1j)))
+    return Look(picture.view(to_view, SIZE, SIZE), face_cells(picture, place, _CELLS, _CELL_UNITS))
 
 
 def observe(face: Array, *, rich: bool) -> Array:

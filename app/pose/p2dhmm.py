@@ -32,6 +32,14 @@ class P2DHMM(Model):
         best = self.outputs.log_components(observed.reshape(rows * columns, -1)).max(axis=1)
         return embedded_viterbi(best.reshape(rows, columns, GRID, GRID), self.across, self.down)
 
+    def occupancy(self, observed: Array) -> Array:
+        """(rows, columns, 7, 7) the probability of each state at each block."""
+        rows, columns, _ = observed.shape
+        emissions = np.logaddexp.reduce(self.outputs.log_components(observed.reshape(rows * columns, -1)), axis=1)
+        occupancy = np.empty((rows, columns, GRID, GRID), np.float32)
+        embedded_forward_backward(emissions.reshape(occupancy.shape), self.across, self.down, occupancy)
+        return occupancy
+
 
 def train(images: Array, components: int) -> P2DHMM:
     """Baum-Welch on (n, rows, columns, d) observations, until the likelihood settles."""
@@ -45,24 +53,27 @@ def train(images: Array, components: int) -> P2DHMM:
 
 def baum_welch(images: Array, components: int) -> Iterator[tuple[P2DHMM, float]]:
     """Ever better models, each with its log-likelihood. The first comes from a regular grid and LBG."""
-    floor = _VARIANCE_FLOOR * images.var(axis=(0, 1, 2), dtype=np.float64)
-    sums = _grid_statistics(images, components)
+    row, column = ((np.arange(count) + 0.5) * GRID // count for count in images.shape[1:3])
+    model = from_states(images, np.broadcast_to(row[:, None] * GRID + column, images.shape[:3]), components)
+    floor = _variance_floor(images)
     while True:
-        model = _maximise(sums, floor, len(images), images.shape[2])
         sums, likelihood = _expect(model, images)
         yield model, likelihood
+        model = _maximise(sums, floor, len(images), images.shape[2])
 
 
-def _grid_statistics(images: Array, components: int) -> Array:
-    _, rows, columns, size = images.shape
-    row, column = ((np.arange(count) + 0.5) * GRID // count for count in (rows, columns))
-    states = row[:, None] * GRID + column
+def from_states(images: Array, states: Array, components: int) -> P2DHMM:
+    """The model for a known (n, rows, columns) state of each block, with its Gaussians from LBG."""
     spread = images.std(axis=(0, 1, 2), dtype=np.float64)
-    sums = np.zeros((components, GRID * GRID, 1 + 2 * size))
+    sums = np.zeros((components, GRID * GRID, 1 + 2 * images.shape[-1]))
     for state in range(GRID * GRID):
-        vectors = images[:, states == state].reshape(-1, size)
+        vectors = images[states == state]
         np.add.at(sums[:, state], lbg(vectors / spread, components), moments(vectors))
-    return sums
+    return _maximise(sums, _variance_floor(images), len(images), images.shape[2])
+
+
+def _variance_floor(images: Array) -> Array:
+    return np.asarray(_VARIANCE_FLOOR * images.var(axis=(0, 1, 2), dtype=np.float64))
 
 
 def _expect(model: P2DHMM, images: Array) -> tuple[Array, float]:

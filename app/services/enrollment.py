@@ -8,7 +8,6 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from app.arrays import Array
-from app.asm.general import Alignment
 from app.domain import Person, Sample, Select, StoredFace, Upload, clean_name
 from app.errors import InputError, RefusedError, TooLargeError
 from app.geometry import landmarks
@@ -18,8 +17,7 @@ from app.pipeline.gallery import Entry, PersonFeatures
 from app.pipeline.recognizer import Query, Recognizer
 from app.pipeline.stored_face import cut_out, restore
 from app.services.faces import Photo, one_face
-from app.services.recognition import Recognition
-from app.services.registry import Registry
+from app.services.registry import OutdatedError, Registry, Snapshot
 from app.storage.database import Database
 from app.storage.repository import Repository
 
@@ -54,7 +52,7 @@ class _NewFace:
     filename: str
     digest: str
     stored: StoredFace
-    alignment: Alignment
+    vector: Array
     match: Entry | None  # whom /recognize would have named
 
 
@@ -62,7 +60,6 @@ class _NewFace:
 class Enrollment:
     database: Database
     registry: Registry
-    recognition: Recognition
 
     def enroll(self, request: Request) -> Enrolled:
         if (request.name is None) == (request.person_id is None):
@@ -72,20 +69,24 @@ class Enrollment:
         if max(len(request.images), len(request.landmarks)) > MAX_PHOTOS_PER_REQUEST:
             raise TooLargeError("too_many_photos", f"One request takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
         name = None if request.name is None else clean_name(request.name)
-        faces, refusals = self._read(request)
+        return self.registry.with_snapshot(lambda now: self._enroll(request, name, now))
 
+    def _enroll(self, request: Request, name: str | None, now: Snapshot) -> Enrolled:
+        faces, refusals = _read(request, now)
+        recognizer = now.engine.recognizer
         with self.database.write() as repository:
+            if repository.state().tag != now.state.tag:
+                raise OutdatedError
             if name is None:
                 person = repository.person(str(request.person_id))
             else:
                 person = repository.person_named(name) or repository.add_person(name)
-            recognizer = self.registry.recognizer(self.registry.served(repository.state()))
             known = {sample.digest: sample for sample in repository.samples(person)}
             fresh = list({face.digest: face for face in faces if face.digest not in known}.values())
             if len(known) + len(fresh) > MAX_SAMPLES_PER_PERSON:
                 raise TooLargeError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
-            if known and fresh and not request.force:
-                refusals += _other_people(recognizer, person, list(known.values()), fresh)
+            if not request.force and (own := repository.features(person, str(now.state.tag))):
+                refusals += _other_people(recognizer, person, PersonFeatures(**vars(own)), fresh)
             if refusals:
                 raise RefusedError(refusals)
 
@@ -94,25 +95,27 @@ class Enrollment:
             self.registry.retrain(repository, person)
             return Enrolled(repository.person(person.id), samples, warnings)
 
-    def _read(self, request: Request) -> tuple[list[_NewFace], list[InputError]]:
-        """The slow part, done before the database is locked. Every file is tried, so that all faults are listed."""
-        finder = self.recognition.finder
-        labels, refusals = pair([image.filename for image in request.images], request.landmarks)
-        faces = []
-        for image, marks in zip(request.images, labels, strict=True):
-            try:
-                _, found = one_face(Photo(image, marks), finder, request.select)
-            except InputError as error:
-                refusals.append(error)
-                continue
-            labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
-            stored = cut_out(found, labelled)
-            alignment = restore(stored, finder.general)
-            (search,) = self.recognition.identify([alignment], Query(top_k=1))
-            filename = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH]
-            match = search.candidates[0].entry if search.accepted else None
-            faces.append(_NewFace(filename, hashlib.sha256(image.data).hexdigest(), stored, alignment, match))
-        return faces, refusals
+
+def _read(request: Request, now: Snapshot) -> tuple[list[_NewFace], list[InputError]]:
+    """The slow part, done before the database is locked. Every file is tried, so that all faults are listed."""
+    finder, recognizer = now.engine.finder, now.engine.recognizer
+    labels, refusals = pair([image.filename for image in request.images], request.landmarks)
+    faces = []
+    for image, marks in zip(request.images, labels, strict=True):
+        try:
+            found = one_face(Photo(image, marks), finder, request.select)
+        except InputError as error:
+            refusals.append(error)
+            continue
+        labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
+        stored = cut_out(found.marks, labelled)
+        alignment = restore(stored, finder.general)
+        (vector,) = recognizer.vectors([alignment])
+        search = recognizer.identify(alignment, now.gallery, now.model_of, Query(top_k=1), vector)
+        filename = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH]
+        match = search.candidates[0].entry if search.accepted else None
+        faces.append(_NewFace(filename, hashlib.sha256(image.data).hexdigest(), stored, vector, match))
+    return faces, refusals
 
 
 def _store(
@@ -130,13 +133,12 @@ def _store(
 
 
 def _other_people(
-    recognizer: Recognizer, person: Person, samples: Sequence[Sample], faces: Sequence[_NewFace]
+    recognizer: Recognizer, person: Person, own: PersonFeatures, faces: Sequence[_NewFace]
 ) -> Iterator[InputError]:
     """The photos that are far from the person, or that are recognised as somebody else and do not pass as them."""
-    own = recognizer.person_features([restore(sample.face, recognizer.general) for sample in samples])
-    for face, vector in zip(faces, recognizer.vectors([face.alignment for face in faces]), strict=True):
-        claimed = face.match is not None and face.match.id != person.id and not recognizer.passes_as(vector, own)
-        if claimed or recognizer.is_somebody_else(vector, own):
+    for face in faces:
+        claimed = face.match is not None and face.match.id != person.id and not recognizer.passes_as(face.vector, own)
+        if claimed or recognizer.is_somebody_else(face.vector, own):
             detail = "This is clearly not the person enrolled under this name. Send force=true to add it anyway."
             yield InputError("different_person", detail, face.filename)
 
@@ -152,7 +154,7 @@ def _disagreements(recognizer: Recognizer, faces: Sequence[_NewFace]) -> Iterato
     """A new person has no samples to check against, but their first photos can be checked against one another."""
     if len(faces) < 2:
         return
-    vectors: Array = recognizer.vectors([face.alignment for face in faces])
+    vectors = np.array([face.vector for face in faces])
     for index, face in enumerate(faces):
         others = PersonFeatures.of(np.delete(vectors, index, axis=0), recognizer.extractor)
         if recognizer.is_somebody_else(vectors[index], others):

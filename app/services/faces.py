@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-from app.asm.general import Alignment
 from app.domain import Select, Upload
 from app.errors import InputError
 from app.geometry.box import Box
 from app.imaging.decode import decode
 from app.imaging.picture import Picture
 from app.labels.pairing import LabelFile, blaming
-from app.pipeline.finder import Face, FaceFinder, central, face_of
+from app.pipeline.finder import FaceFinder, central
+from app.pipeline.fitting import Face, aligned_face
 from app.pipeline.labelled import labelled_alignment
+from app.stages import stage
 
 _LEAST_BOX = 8  # pixels
 
@@ -25,11 +26,12 @@ class Photo:
 
 
 def faces_in(photo: Photo, finder: FaceFinder) -> tuple[Picture, list[Face]]:
-    picture = decode(photo.upload.data, photo.upload.filename)
+    with stage("decode"):
+        picture = decode(photo.upload.data, photo.upload.filename)
     if photo.labels:
         with blaming(photo.labels.filename):
             labels = photo.labels.labels.in_pixels(picture.width, picture.height)
-            return picture, [face_of(labelled_alignment(finder, picture, labels))]
+            return picture, [aligned_face(labelled_alignment(finder, picture, labels))]
     if photo.box:
         inside = photo.box.intersection(picture.bounds)
         if min(inside.width, inside.height) < _LEAST_BOX or inside.area < photo.box.area / 4:
@@ -40,8 +42,8 @@ def faces_in(photo: Photo, finder: FaceFinder) -> tuple[Picture, list[Face]]:
     return picture, finder.find(picture)
 
 
-def one_face(photo: Photo, finder: FaceFinder, select: Select) -> tuple[Box, Alignment]:
-    """The single aligned face that enrollment and verification need."""
+def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool = False) -> Face:
+    """The single face that enrollment and verification need. It is aligned, unless `partial` marks will do."""
     picture, faces = faces_in(photo, finder)
     filename = photo.upload.filename
     if not faces:
@@ -50,6 +52,6 @@ def one_face(photo: Photo, finder: FaceFinder, select: Select) -> tuple[Box, Ali
         detail = f"{len(faces)} faces were found. Choose one with select=largest or select=central, or crop the photo."
         raise InputError("several_faces", detail, filename)
     face = central(faces, picture) if select is Select.CENTRAL else faces[0]
-    if face.alignment is None:
+    if face.marks.partial and not partial:
         raise InputError("face_not_aligned", "The face is turned too far, or too unclear, to align.", filename)
-    return face.box, face.alignment
+    return face

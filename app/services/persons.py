@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.domain import Person, Sample, StoredFace, clean_name, normal_name
-from app.errors import ConflictError
+from app.errors import ConflictError, NotFoundError, TooLargeError
 from app.geometry import landmarks
 from app.imaging.decode import decode
 from app.labels.formats import from_json_points
 from app.labels.pairing import blaming
 from app.labels.points import Point
-from app.pipeline.finder import FaceFinder
+from app.limits import MAX_SAMPLES_PER_PERSON
 from app.pipeline.labelled import labelled_alignment
 from app.services.registry import Registry
 from app.storage.database import Database
+from app.storage.repository import Repository
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,10 @@ class Page:
 class Persons:
     database: Database
     registry: Registry
-    finder: FaceFinder
 
-    def page(self, after: int, limit: int, name: str | None) -> Page:
+    def page(self, after: int, limit: int, name: str | None, search: str | None) -> Page:
         with self.database.read() as repository:
-            found, total = repository.page(after, limit + 1, None if name is None else normal_name(name))
+            found, total = repository.page(after, limit + 1, name and normal_name(name), search and normal_name(search))
         return Page(found[:limit], total, found[limit - 1].key if len(found) > limit else None)
 
     def show(self, person_id: str) -> tuple[Person, list[Sample]]:
@@ -39,19 +39,61 @@ class Persons:
             person = repository.person(person_id)
             return person, repository.samples(person)
 
-    def rename(self, person_id: str, name: str) -> Person:
+    def everybody(self) -> list[Person]:
+        with self.database.read() as repository:
+            return repository.everybody()
+
+    def named(self, name: str) -> Person:
+        with self.database.read() as repository:
+            if person := repository.person_named(normal_name(name)):
+                return person
+        raise NotFoundError("person_not_found", "There is no person with this name.")
+
+    def create(self, name: str) -> Person:
+        """A person without photos yet."""
+        name = clean_name(name)
+        with self.database.write() as repository:
+            if repository.person_named(name):
+                raise ConflictError("name_taken", "Another person has this name.")
+            return repository.add_person(name)
+
+    def rename(self, person_id: str, name: str, *, merge: bool = False) -> Person:
+        """With `merge`, a person who already has that name takes over the samples."""
         name = clean_name(name)
         with self.database.write() as repository:
             person, holder = repository.person(person_id), repository.person_named(name)
-            if holder and holder.id != person.id:
+            if holder is None or holder.id == person.id:
+                repository.rename(person, name)
+            elif merge:
+                self._merge(repository, person, holder)
+            else:
                 raise ConflictError("name_taken", "Another person has this name.")
-            repository.rename(person, name)
-            return repository.person(person_id)
+            renamed = repository.person((holder or person).id)
+        self.registry.forget()  # the old name
+        return renamed
 
     def erase(self, person_id: str) -> None:
         with self.database.write() as repository:
             repository.remove_person(repository.person(person_id))
-        self._forget()
+        self.registry.forget()
+
+    def erase_everybody(self) -> int:
+        with self.database.write() as repository:
+            persons = repository.everybody()
+            for person in persons:
+                repository.remove_person(person)
+        self.registry.forget()
+        return len(persons)
+
+    def sample_page(self, name: str | None, skip: int, limit: int) -> tuple[list[tuple[str, str]], int]:
+        with self.database.read() as repository:
+            return repository.sample_page(name and normal_name(name), skip, limit)
+
+    def owner(self, sample_id: str) -> Person:
+        with self.database.read() as repository:
+            if person := repository.owner(sample_id):
+                return person
+        raise NotFoundError("sample_not_found", "There is no sample with this id.")
 
     def sample(self, person_id: str, sample_id: str) -> Sample:
         with self.database.read() as repository:
@@ -59,12 +101,13 @@ class Persons:
 
     def correct(self, person_id: str, sample_id: str, points: list[Point] | dict[str, Point]) -> Sample:
         """Replace a sample's labels, in the stored face's pixels. Constrained search finds the other points anew."""
+        finder = self.registry.snapshot().engine.finder
         with self.database.write() as repository:
             person = repository.person(person_id)
             sample = repository.sample(person, sample_id)
             with blaming(None):
                 labels = from_json_points(points).shape
-                found = labelled_alignment(self.finder, decode(sample.face.image), labels)
+                found = labelled_alignment(finder, decode(sample.face.image), labels)
             face = StoredFace(sample.face.image, found.points, landmarks.known(labels))
             corrected = repository.replace_face(person, sample, face)
             self.registry.retrain(repository, person)
@@ -76,8 +119,23 @@ class Persons:
             person = repository.person(person_id)
             repository.remove_sample(person, repository.sample(person, sample_id))
             self.registry.retrain(repository, person)
-        self._forget()
+        self.registry.forget()
 
-    def _forget(self) -> None:
-        self.database.scrub()
-        self.registry.snapshot()
+    def erase_samples(self, person_id: str) -> int:
+        """Returns how many there were."""
+        with self.database.write() as repository:
+            person = repository.person(person_id)
+            for sample in repository.samples(person):
+                repository.remove_sample(person, sample)
+        self.registry.forget()
+        return person.samples
+
+    def _merge(self, repository: Repository, person: Person, into: Person) -> None:
+        known = {sample.digest for sample in repository.samples(into)}
+        moving = [sample for sample in repository.samples(person) if sample.digest not in known]
+        if len(known) + len(moving) > MAX_SAMPLES_PER_PERSON:
+            raise TooLargeError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
+        repository.remove_person(person)
+        for sample in moving:
+            repository.copy_sample(into, sample)
+        self.registry.retrain(repository, into)

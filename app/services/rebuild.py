@@ -12,6 +12,7 @@ def rebuild(database: Database, registry: Registry, kind: FeatureKind, progress:
     An interrupted rebuild changes nothing that is served, and the next one goes on from where it stopped.
     """
     tag = registry.store.tag(kind)
+    registry.engine(kind)  # a missing file must stop this before anything is switched
     with database.read() as repository:
         waiting = repository.lacking(tag)
     for person in progress(waiting, f"Deriving {kind} features") if waiting else ():
@@ -39,15 +40,21 @@ def stored_features(database: Database) -> FeatureKind | None:
 
 def prepare(database: Database, registry: Registry, wanted: FeatureKind | None, progress: Progress) -> None:
     """At start-up: set up a new database, and bring one that older models made up to date."""
-    stored = stored_features(database)
-    if stored and wanted and stored is not wanted:
+    if stored_features(database) is None:
+        first = wanted or FeatureKind.DESCRIPTOR
+        registry.engine(first)
+        with database.write() as repository:
+            if repository.state().features is None:  # another replica may have been quicker
+                repository.switch(first, registry.store.tag(first))
+    kind = stored_features(database) or FeatureKind.DESCRIPTOR
+    if wanted and kind is not wanted:
         raise SetupError(
             "features_differ",
-            f"MARKOVFACE_FEATURES is {wanted}, but the database uses {stored}. "
+            f"MARKOVFACE_FEATURES is {wanted}, but the database uses {kind}. "
             f"Run `markovface rebuild --features {wanted}`, or unset the variable.",
         )
-    kind = stored or wanted or FeatureKind.DESCRIPTOR
     with database.read() as repository:
         current = repository.state().tag == registry.store.tag(kind)
     if not current:
         rebuild(database, registry, kind, progress)
+    registry.engine(kind)

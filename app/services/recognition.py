@@ -1,31 +1,30 @@
 """Detection, identification and verification. Nothing of a probe photo is kept."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from app.asm.general import Alignment
-from app.domain import Select
-from app.errors import ConflictError, InputError, UnavailableError
+from app.domain import Select, StoredFace
+from app.errors import ConflictError, InputError
 from app.geometry.box import Box
 from app.limits import MAX_STATES
-from app.pipeline.finder import FaceFinder
+from app.pipeline.engine import Engine
+from app.pipeline.fitting import Face, aligned_face
 from app.pipeline.gallery import Entry, Gallery
-from app.pipeline.recognizer import Identification, Query, one_face_each
-from app.pose.estimator import Pose, PoseEstimator
+from app.pipeline.recognizer import Identification, Query, Recognizer, one_face_each
+from app.pipeline.stored_face import restore
+from app.pose.estimator import Pose
 from app.services.faces import Photo, faces_in, one_face
 from app.services.registry import OutdatedError, Registry, Snapshot
+from app.stages import stage
 from app.storage.database import Database
-
-T = TypeVar("T")
-_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
 class SeenFace:
-    box: Box
+    face: Face
     pose: Pose
-    found: Identification | None  # None for a face that could not be aligned
+    found: Identification
 
 
 @dataclass(frozen=True)
@@ -39,58 +38,69 @@ class Scene:
 class Recognition:
     database: Database
     registry: Registry
-    finder: FaceFinder
-    pose: PoseEstimator
 
     def detect(self, photo: Photo) -> Scene:
-        picture, faces = faces_in(photo, self.finder)
-        seen = [
-            SeenFace(f.box, self.pose.estimate(picture, f.place), Identification(f.alignment) if f.alignment else None)
-            for f in faces
-        ]
-        return Scene(picture.width, picture.height, seen)
+        return _detect(photo, self.registry.snapshot().engine)
 
     def recognize(self, photo: Photo, query: Query) -> Scene:
-        scene = self.detect(photo)
-        found = iter(one_face_each(self.identify([f.found.alignment for f in scene.faces if f.found], query)))
-        return replace(scene, faces=[replace(f, found=next(found)) if f.found else f for f in scene.faces])
+        now = self.registry.snapshot()
+        if query.states(len(now.gallery)) > MAX_STATES:
+            raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
+        scene = _detect(photo, now.engine)
 
-    def identify(self, faces: Sequence[Alignment], query: Query) -> list[Identification]:
         def search(now: Snapshot) -> list[Identification]:
-            if query.states(len(now.gallery)) > MAX_STATES:
-                raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
-            return [now.recognizer.identify(face, now.gallery, now.model_of, query) for face in faces]
+            return [now.engine.recognizer.identify(s.face.marks, now.gallery, now.model_of, query) for s in scene.faces]
 
-        return self._with_snapshot(search)
-
-    def compare(self, face: Alignment, person_id: str) -> Identification:
-        """A search of a gallery that holds this person alone, so the same false match rate holds."""
-
-        def search(now: Snapshot) -> Identification:
-            with self.database.read() as repository:
-                person = repository.person(person_id)
-            if not person.samples:
-                raise ConflictError("no_samples", "This person has no samples to compare with.")
-            if person.key not in now.entries:
-                raise OutdatedError
-            return now.recognizer.identify(face, Gallery([now.entries[person.key]]), now.model_of, Query())
-
-        return self._with_snapshot(search)
+        return _with_names(scene, self.registry.with_snapshot(search, now))
 
     def verify(self, photo: Photo, against: str | Photo, select: Select) -> tuple[Box, Identification]:
-        """`against` is a person's id or a second photo."""
-        box, face = one_face(photo, self.finder, select)
-        if isinstance(against, str):
-            return box, self.compare(face, against)
-        recognizer = self.registry.snapshot().recognizer
-        other = [one_face(against, self.finder, select)[1]]
-        gallery = Gallery([Entry("", "", recognizer.person_features(other))])
-        return box, recognizer.identify(face, gallery, lambda _: recognizer.person_model(other), Query())
+        """`against` is a person's id or a second photo.
 
-    def _with_snapshot(self, work: Callable[[Snapshot], T]) -> T:
-        for _ in range(_ATTEMPTS):
-            try:
-                return work(self.registry.snapshot())
-            except OutdatedError:
-                continue
-        raise UnavailableError("gallery_changing", "Persons are being erased too quickly to finish a search.")
+        Either is a search of a gallery of one, so the same false match rate holds.
+        """
+        engine = self.registry.snapshot().engine
+        face = one_face(photo, engine.finder, select, partial=engine.recognizer.extractor.neural)
+        if isinstance(against, str):
+            return face.box, self.registry.with_snapshot(lambda now: self._compare(face.marks, against, now))
+        return face.box, _compare([face.marks], one_face(against, engine.finder, select).marks, engine.recognizer)[0]
+
+    def compare_all(self, photo: Photo, reference: Photo | StoredFace) -> tuple[SeenFace, Scene]:
+        """Every face of a photo against one other face. Also returns that one."""
+        engine = self.registry.snapshot().engine
+        if isinstance(reference, StoredFace):
+            source = aligned_face(restore(reference, engine.recognizer.general))
+        else:
+            source = one_face(reference, engine.finder, Select.ONLY)
+        scene = _detect(photo, engine)
+        found = _compare([seen.face.marks for seen in scene.faces], source.marks, engine.recognizer)
+        return _seen(source, engine), _with_names(scene, found)
+
+    def _compare(self, face: Alignment, person_id: str, now: Snapshot) -> Identification:
+        with self.database.read() as repository:
+            person = repository.person(person_id)
+        if not person.samples:
+            raise ConflictError("no_samples", "This person has no samples to compare with.")
+        if not (entry := now.gallery.get(person.key)):
+            raise OutdatedError
+        return now.engine.recognizer.identify(face, Gallery([entry]), now.model_of, Query())
+
+
+def _detect(photo: Photo, engine: Engine) -> Scene:
+    picture, faces = faces_in(photo, engine.finder)
+    return Scene(picture.width, picture.height, [_seen(face, engine) for face in faces])
+
+
+def _seen(face: Face, engine: Engine) -> SeenFace:
+    with stage("pose"):
+        return SeenFace(face, engine.pose.estimate(face.marks.frame.picture, face.place), Identification(face.marks))
+
+
+def _compare(faces: Sequence[Alignment], reference: Alignment, recognizer: Recognizer) -> list[Identification]:
+    features, model = recognizer.learn([reference])
+    gallery = Gallery([Entry("", "", features)])
+    return [recognizer.identify(face, gallery, lambda _: model, Query()) for face in faces]
+
+
+def _with_names(scene: Scene, found: Sequence[Identification]) -> Scene:
+    faces = [SeenFace(seen.face, seen.pose, one) for seen, one in zip(scene.faces, one_face_each(found), strict=True)]
+    return Scene(scene.width, scene.height, faces)

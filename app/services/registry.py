@@ -1,19 +1,25 @@
 """This process's view of who is enrolled, kept in step with the database."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
+from typing import TypeVar
 
 from app.domain import FeatureKind, Person
 from app.errors import UnavailableError
+from app.pipeline.engine import Engine, build_engine, model_store
 from app.pipeline.gallery import Entry, Gallery, PersonFeatures
-from app.pipeline.models import ModelStore
-from app.pipeline.recognizer import ModelOf, PersonModel, Recognizer
+from app.pipeline.recognizer import ModelOf, PersonModel
 from app.pipeline.stored_face import restore
+from app.settings import Settings
+from app.stages import stage
 from app.storage.database import Database
 from app.storage.repository import FeatureRow, Repository, State
 
-_CACHED_MODELS = 512  # about 200 kB each
+T = TypeVar("T")
+_CACHED_MODELS = 256  # about 130 kB each
+_ATTEMPTS = 5
 
 
 class OutdatedError(Exception):
@@ -23,27 +29,42 @@ class OutdatedError(Exception):
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     state: State
-    recognizer: Recognizer
-    entries: dict[int, Entry]  # by the person's key
+    engine: Engine
     gallery: Gallery
     model_of: ModelOf
 
 
 class Registry:
-    def __init__(self, database: Database, store: ModelStore, false_match_rate: float) -> None:
-        self._database, self.store = database, store
-        self.recognizer = cache(partial(store.recognizer, false_match_rate=false_match_rate))
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self.store = database, model_store(settings)
+        self.engine = cache(partial(build_engine, self.store, settings))
         self._cached_model = lru_cache(_CACHED_MODELS)(self._load_model)
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
 
+    @property
+    def known_persons(self) -> int:
+        """As of the last snapshot."""
+        return len(self._snapshot.gallery) if self._snapshot else 0
+
     def snapshot(self) -> Snapshot:
         """Holds every write that has returned, from any process. Only what changed is read."""
-        with self._lock, self._database.read() as repository:
-            state = repository.state()
-            if self._snapshot is None or self._snapshot.state != state:
-                self._snapshot = self._caught_up(repository, state)
-            return self._snapshot
+        with stage("gallery"):
+            with self._database.read() as repository:
+                if (last := self._snapshot) and last.state == repository.state():
+                    return last
+            with self._lock, self._database.read() as repository:
+                self._snapshot = self._caught_up(repository)
+                return self._snapshot
+
+    def with_snapshot(self, work: Callable[[Snapshot], T], first: Snapshot | None = None) -> T:
+        """Work that reads D-ASMs begins again if one of them has gone in the meantime."""
+        for attempt in range(_ATTEMPTS):
+            try:
+                return work(first if first and not attempt else self.snapshot())
+            except OutdatedError:
+                continue
+        raise UnavailableError("gallery_changing", "Persons are being erased too quickly to finish a search.")
 
     def served(self, state: State) -> FeatureKind:
         """The features that the database uses now."""
@@ -55,33 +76,35 @@ class Registry:
     def retrain(self, repository: Repository, person: Person) -> None:
         """Bring a person's features and D-ASM in line with their samples, inside the caller's transaction."""
         kind = self.served(repository.state())
-        if found := self.derive(repository, person, kind):
-            repository.put_derived(person, self.store.tag(kind), *found)
+        with stage("train"):
+            if found := self.derive(repository, person, kind):
+                repository.put_derived(person, self.store.tag(kind), *found)
 
     def derive(self, repository: Repository, person: Person, kind: FeatureKind) -> tuple[FeatureRow, bytes] | None:
         """None for a person without samples."""
-        recognizer = self.recognizer(kind)
-        faces = [restore(sample.face, recognizer.general) for sample in repository.samples(person)]
-        if not faces:
+        recognizer = self.engine(kind).recognizer
+        if not (samples := repository.samples(person)):
             return None
-        features, model = recognizer.person_features(faces), recognizer.person_model(faces)
+        features, model = recognizer.learn(restore(sample.face, recognizer.general) for sample in samples)
         return FeatureRow(features.templates, features.spread, features.samples), model.to_bytes()
 
-    def _caught_up(self, repository: Repository, state: State) -> Snapshot:
+    def forget(self) -> None:
+        """After an erasure: clear the database's log and this process's memory."""
+        self._database.scrub()
+        self.snapshot()
+
+    def _caught_up(self, repository: Repository) -> Snapshot:
+        state, last = repository.state(), self._snapshot
         kind = self.served(state)
-        tag, last = self.store.tag(kind), self._snapshot
-        since, entries = (last.state.revision, dict(last.entries)) if last and last.state.tag == tag else (-1, {})
+        tag, since, gallery = self.store.tag(kind), -1, Gallery()
+        if last and last.state.tag == tag and last.state.revision <= state.revision:  # it falls if a backup is restored
+            since, gallery = last.state.revision, last.gallery
+        changes: dict[int, Entry | None] = dict.fromkeys(repository.removed_since(since) if gallery else ())
         for key, person_id, name, row in repository.changed_since(since, tag):
-            entries.pop(key, None)
-            if row:
-                entries[key] = Entry(person_id, name, PersonFeatures(row.templates, row.spread, row.samples))
-        for key in repository.removed_since(since):
-            entries.pop(key, None)
-        if last and last.entries.keys() - entries.keys():
-            self._cached_model.cache_clear()  # an erased person does not linger in memory
-        return Snapshot(
-            state, self.recognizer(kind), entries, Gallery(entries.values()), partial(self._cached_model, tag)
-        )
+            changes[key] = Entry(person_id, name, PersonFeatures(**vars(row))) if row else None
+        if since < 0 or any(map(gallery.get, changes)):
+            self._cached_model.cache_clear()  # nothing that was erased lingers in memory
+        return Snapshot(state, self.engine(kind), gallery.updated(changes), partial(self._cached_model, tag))
 
     def _load_model(self, tag: str, entry: Entry) -> PersonModel:
         """A write makes a new Entry, and entries are cached by identity, so the cache is never stale."""

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, delete, exists, false, func, insert, select, update
 
 from app.arrays import Array
 from app.domain import Person, Sample, StoredFace
@@ -15,6 +15,8 @@ from app.errors import NotFoundError
 from app.storage.tables import derived, persons, removals, samples, state
 
 _SAMPLE_COUNT = select(func.count()).where(samples.c.person == persons.c.key).scalar_subquery()
+_STATE = select(state.c.revision, state.c.features, state.c.tag)
+_FEATURES = (derived.c.templates, derived.c.dimensions, derived.c.spread, derived.c.samples)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Repository:
         self._connection = connection
 
     def state(self) -> State:
-        return State(*self._connection.execute(select(state.c.revision, state.c.features, state.c.tag)).one())
+        return State(*self._connection.execute(_STATE).one())
 
     def switch(self, features: str, tag: str) -> None:
         """Serve the rows with this tag from now on, and drop all others."""
@@ -46,23 +48,32 @@ class Repository:
     # Persons
 
     def person(self, person_id: str) -> Person:
-        for person in self._persons(persons.c.id == person_id):
+        if person := self.find_person(person_id):
             return person
         raise NotFoundError("person_not_found", "There is no person with this id.")
 
+    def find_person(self, person_id: str) -> Person | None:
+        return next(iter(self._persons(_equals(persons.c.id, person_id))), None)
+
     def person_named(self, name: str) -> Person | None:
-        return next(iter(self._persons(persons.c.name == name)), None)
+        return next(iter(self._persons(_equals(persons.c.name, name))), None)
 
-    def page(self, after: int, limit: int, name: str | None) -> tuple[list[Person], int]:
+    def everybody(self) -> list[Person]:
+        return self._persons()
+
+    def page(self, after: int, limit: int, name: str | None, search: str | None) -> tuple[list[Person], int]:
         """Persons in the order of their creation, and how many there are in all."""
-        wanted = [] if name is None else [persons.c.name == name]
+        wanted = [] if name is None else [_equals(persons.c.name, name)]
+        if search is not None:
+            wanted.append(false() if "\0" in search else persons.c.name.icontains(search, autoescape=True))
         total = self._connection.execute(select(func.count()).select_from(persons).where(*wanted)).scalar_one()
-        return self._persons(persons.c.key > after, *wanted, limit=limit), total
+        return self._persons(persons.c.key > min(after, 2**31 - 1), *wanted, limit=limit), total
 
-    def add_person(self, name: str) -> Person:
-        values = {"id": uuid.uuid4().hex, "name": name, "created_at": _now(), "revision": self._next_revision()}
-        self._connection.execute(insert(persons).values(values))
-        return self.person(str(values["id"]))
+    def add_person(self, name: str, person_id: str | None = None, created_at: datetime | None = None) -> Person:
+        person_id = person_id or uuid.uuid4().hex
+        values = {"id": person_id, "name": name, "created_at": _naive(created_at or datetime.now(UTC))}
+        self._connection.execute(insert(persons).values(**values, revision=self._next_revision()))
+        return self.person(person_id)
 
     def rename(self, person: Person, name: str) -> None:
         self._touch(person, name=name)
@@ -78,15 +89,32 @@ class Repository:
         return [_sample(row) for row in self._connection.execute(query)]
 
     def sample(self, person: Person, sample_id: str) -> Sample:
-        query = select(samples).where(samples.c.person == person.key, samples.c.id == sample_id)
+        query = select(samples).where(samples.c.person == person.key, _equals(samples.c.id, sample_id))
         for row in self._connection.execute(query).all():
             return _sample(row)
         raise NotFoundError("sample_not_found", "This person has no sample with this id.")
 
+    def owner(self, sample_id: str) -> Person | None:
+        owner = select(samples.c.person).where(_equals(samples.c.id, sample_id)).scalar_subquery()
+        return next(iter(self._persons(persons.c.key == owner)), None)
+
+    def sample_page(self, name: str | None, skip: int, limit: int) -> tuple[list[tuple[str, str]], int]:
+        """Sample ids with their persons' names, oldest first, and how many there are in all."""
+        query = select(samples.c.id, persons.c.name).join(persons)
+        query = query if name is None else query.where(_equals(persons.c.name, name))
+        total = self._connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
+        rows = self._connection.execute(query.order_by(samples.c.key).offset(min(skip, total)).limit(limit))
+        return [(row.id, row.name) for row in rows], total
+
     def add_sample(self, person: Person, filename: str, digest: str, face: StoredFace) -> Sample:
-        sample_id = uuid.uuid4().hex
-        values = {"id": sample_id, "person": person.key, "filename": filename, "digest": digest, "created_at": _now()}
-        self._connection.execute(insert(samples).values(values | _face_columns(face)))
+        return self.copy_sample(person, Sample(uuid.uuid4().hex, filename, digest, face, datetime.now(UTC)))
+
+    def copy_sample(self, person: Person, sample: Sample) -> Sample:
+        """It keeps its id, unless that is taken."""
+        sample_id = uuid.uuid4().hex if self.owner(sample.id) else sample.id
+        values = {"id": sample_id, "person": person.key, "filename": sample.filename, "digest": sample.digest}
+        query = insert(samples).values(**values, **_face_columns(sample.face), created_at=_naive(sample.created_at))
+        self._connection.execute(query)
         self._samples_changed(person)
         return self.sample(person, sample_id)
 
@@ -115,6 +143,10 @@ class Repository:
             )
         )
 
+    def features(self, person: Person, tag: str) -> FeatureRow | None:
+        query = select(*_FEATURES).where(derived.c.person == person.key, derived.c.tag == tag)
+        return next(map(_features, self._connection.execute(query).all()), None)
+
     def model(self, person_id: str, tag: str) -> bytes | None:
         query = select(derived.c.model).join(persons).where(persons.c.id == person_id, derived.c.tag == tag)
         return self._connection.execute(query).scalar()
@@ -128,15 +160,10 @@ class Repository:
 
     def changed_since(self, revision: int, tag: str) -> Iterator[tuple[int, str, str, FeatureRow | None]]:
         """The key, id, name and features of each person written after that revision."""
-        columns = (derived.c.templates, derived.c.dimensions, derived.c.spread, derived.c.samples)
         joined = persons.outerjoin(derived, and_(derived.c.person == persons.c.key, derived.c.tag == tag))
-        query = select(persons.c.key, persons.c.id, persons.c.name, *columns).select_from(joined)
+        query = select(persons.c.key, persons.c.id, persons.c.name, *_FEATURES).select_from(joined)
         for row in self._connection.execute(query.where(persons.c.revision > revision)):
-            features = None
-            if row.templates is not None:
-                templates = np.frombuffer(row.templates, "<f2").reshape(-1, row.dimensions).astype(np.float32)
-                features = FeatureRow(templates, row.spread, row.samples)
-            yield row.key, row.id, row.name, features
+            yield row.key, row.id, row.name, None if row.templates is None else _features(row)
 
     def removed_since(self, revision: int) -> Sequence[int]:
         return self._connection.scalars(select(removals.c.person).where(removals.c.revision > revision)).all()
@@ -163,8 +190,17 @@ class Repository:
         return self.state().revision
 
 
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
+def _equals(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    """PostgreSQL refuses a NUL even in a question. No stored text has one."""
+    return false() if "\0" in text else column == text
+
+
+def _naive(time: datetime) -> datetime:
+    return time.astimezone(UTC).replace(tzinfo=None)
+
+
+def _features(row: Row[*tuple[Any, ...]]) -> FeatureRow:
+    return FeatureRow(np.frombuffer(row.templates, "<f2").reshape(-1, row.dimensions), row.spread, row.samples)
 
 
 def _face_columns(face: StoredFace) -> dict[str, bytes]:

@@ -24,7 +24,7 @@ metadata = MetaData(
     }
 )
 
-# One row. Every write locks it, and every change raises `revision`, so a reader can ask what is new.
+# One row. Every change raises `revision`, so a reader can ask what is new.
 state = Table(
     "state",
     metadata,

@@ -1,5 +1,6 @@
 """The first stage of training: GP-ASM, the face check and the D-ASM prior."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +17,6 @@ from app.detection import haar
 from app.geometry.box import Box
 from app.geometry.similarity import Similarity
 from app.parallel import each, each_seeded
-from app.pose.observations import place_of
 from app.training import asm
 from app.training.examples import Example, cut_example, disguised, jitter, with_mirrors
 from app.training.linear import logistic
@@ -88,7 +88,8 @@ def train_face_check(
 
     def on_profile(row: Row, rng: np.random.Generator) -> list[Array]:
         picture = row.load()
-        starts = [jitter(rng, 0.2, 0.1, 0.2).then(place_of(row.box or picture.bounds)) for _ in range(6)]
+        box = row.box or picture.bounds
+        starts = [jitter(rng, 0.2, 0.1, 0.2).then(Similarity(math.sqrt(box.area) / 2.5, box.centre)) for _ in range(6)]
         return [appearance_of(general.locate(picture, start)) for start in starts]
 
     mixed = [face.flipped() if rng.random() < 0.5 else face for face in faces]

@@ -33,13 +33,18 @@ def stretched(image: Array, shape: Array, rng: np.random.Generator) -> tuple[Arr
     return warped, shape @ linear.T + shift
 
 
+def outline(shape: Array) -> Array:
+    """The polygon around a shape and its forehead, in whole pixels."""
+    brow = shape[[15, 16, 22, 21]] + (shape[landmarks.PUPILS].mean(axis=0) - shape[landmarks.CHIN]) * 0.3
+    return np.asarray(cv2.convexHull(np.rint(np.r_[shape, brow]).astype(np.int32)))
+
+
 def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
     """Sometimes another background, sometimes something in front of the face."""
     keep = np.ones(image.shape, np.float32)
     if rng.random() < 0.5:
-        brow = shape[[15, 16, 22, 21]] + (shape[landmarks.PUPILS].mean(axis=0) - shape[landmarks.CHIN]) * 0.3
         keep[:] = 0
-        cv2.fillConvexPoly(keep, cv2.convexHull(np.rint(np.r_[shape, brow]).astype(np.int32)), (1.0,))
+        cv2.fillConvexPoly(keep, outline(shape), (1.0,))
     if rng.random() < 0.3:
         x, y = shape[rng.integers(len(shape))] + rng.normal(0, 0.2 * UNIT, 2)
         axes = tuple(rng.uniform(0.2, 0.9, 2) * UNIT)
@@ -47,6 +52,27 @@ def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.rando
     soft = cv2.blur(keep, (3, 3))
     scene = cv2.resize(_turned_scene(scenes, rng), image.shape[::-1])
     return np.asarray(cv2.blendLinear(image, scene, soft, 1 - soft))
+
+
+def elsewhere(image: Array, matte: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
+    """Mostly another background, from busy to plain and from dark to bright, and sometimes fairer hair."""
+    if rng.random() < 0.15:
+        return image
+    scene, contrast = cv2.resize(_turned_scene(scenes, rng), image.shape[::-1]), rng.random()
+    scene = cv2.addWeighted(scene, contrast, scene, 0, (1 - contrast) * rng.uniform(0, 255))
+    if rng.random() < 0.3:
+        hair = rng.uniform(20, 80)
+        image = cv2.LUT(image, np.interp(np.arange(256), [0, 70, 255], [hair, hair + 40, 255]).astype(np.uint8))
+    soft = cv2.erode(matte, np.ones((3, 3), np.uint8)).astype(np.float32) / 255
+    return np.asarray(cv2.blendLinear(image, scene, soft, 1 - soft))
+
+
+def remoulded(image: Array, rng: np.random.Generator) -> Array:
+    """Another nose, chin and forehead, by a smooth warp. For faces whose landmarks do not matter."""
+    coarse, fine = (rng.normal(0, reach * UNIT, (count, count, 2)) for count, reach in ((5, 0.045), (11, 0.015)))
+    shift = sum(cv2.resize(x.astype(np.float32), (SIZE, SIZE), interpolation=cv2.INTER_CUBIC) for x in (coarse, fine))
+    flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+    return np.asarray(cv2.remap(image, np.asarray(shift), np.empty(0), flags, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:
@@ -84,17 +110,6 @@ def through_poor_camera(image: Array) -> Array:
     edge = len(small) // 4
     framed = cv2.copyMakeBorder(small[: -edge + 6, edge:-edge], 0, edge - 6, edge, edge, cv2.BORDER_REPLICATE)
     return np.asarray(cv2.resize(framed, image.shape[::-1]))
-
-
-def relit(face: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
-    """For a small crop without landmarks: uneven light, and the texture of another scene toward the edges."""
-    size = face.shape[::-1]
-    scene = cv2.resize(_turned_scene(scenes, rng), size, interpolation=cv2.INTER_AREA)
-    y, x = np.meshgrid(*(np.linspace(-1, 1, count) for count in face.shape), indexing="ij")
-    outside = (3 * (np.hypot(x / 0.8, y / 1.05) - 1) + 0.3).clip(0, 1) * rng.random()
-    light = cv2.resize(np.exp(rng.normal(0, 0.25, (3, 3))), size, interpolation=cv2.INTER_CUBIC)
-    mixed = (face * (1 - outside) + scene * outside) * light + rng.normal(0, rng.uniform(0, 3), face.shape)
-    return np.asarray(mixed.clip(0, 255), np.uint8)
 
 
 def _turned_scene(scenes: Sequence[Array], rng: np.random.Generator) -> Array:

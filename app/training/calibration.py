@@ -12,7 +12,7 @@ from app.datasets import indices_by_person
 from app.markov.decision import RATES, REFERENCE_RATE, Decision
 from app.pipeline.gallery import PersonFeatures
 from app.training.linear import logistic
-from app.training.searches import Condition, Searches, World
+from app.training.searches import Condition, Searches, World, simulate
 
 SIZES = (1, 2, 3, 5, 10, 25, 100, 400)
 # A threshold is set for half the rate that it promises: cameras, and single persons, differ from those seen here.
@@ -21,6 +21,18 @@ _OWN_COUNTS = 4
 _OWN_REFUSED = 0.0035  # below the promised 1 in 200, for the same reason
 
 Trials = Mapping[int, Mapping[Condition, Sequence[Searches]]]  # by gallery size; one Searches for each fold
+
+
+def run_trials(worlds: Mapping[int, Sequence[World]], main: str, rng: np.random.Generator) -> Trials:
+    """`worlds` are by the number of photos that a person enrolls, and `main` is the group that hosts guests."""
+    groups = sorted({str(group) for folds in worlds.values() for world in folds for group in np.unique(world.groups)})
+    conditions = [Condition(group, limit) for limit in worlds for group in groups]
+    conditions += [replace(c, host=main) for c in conditions if c.group != main]
+    trials = {}
+    for size in SIZES:
+        searches = {c: [s for w in worlds[c.limit] if (s := simulate(w, c, size, rng))] for c in conditions}
+        trials[size] = {condition: folds for condition, folds in searches.items() if folds}
+    return {size: found for size, found in trials.items() if found}
 
 
 def fit_decision(trials: Trials, worlds: Sequence[World]) -> Decision:

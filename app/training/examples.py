@@ -20,7 +20,10 @@ class Example:
     row: Row
     image: Array
     points: Array  # (76, 2) in the image's pixels
+    origin: Similarity  # from those pixels to the photo's, unless the image has been mirrored or stretched
     mirrored: bool = False
+    fitted: bool = True  # False if the points only tell where the face is
+    matte: Array | None = None  # 255 on head and shoulders, 0 on the background
 
     @property
     def subject(self) -> str:
@@ -38,7 +41,9 @@ class Example:
         return general.framed(self.picture, self.points)
 
     def flipped(self) -> "Example":
-        return Example(self.row, *augment.flipped(self.image, self.points), not self.mirrored)
+        image, points = augment.flipped(self.image, self.points)
+        matte = None if self.matte is None else self.matte[:, ::-1]
+        return replace(self, image=image, points=points, mirrored=not self.mirrored, matte=matte)
 
 
 def with_mirrors(examples: Sequence[Example]) -> list[Example]:
@@ -52,16 +57,20 @@ def disguised(
 
     def disguise(example: Example, rng: np.random.Generator) -> Example:
         image, points = example.image, example.points
+        if example.matte is not None:
+            image = augment.remoulded(augment.elsewhere(image, example.matte, scenes, rng), rng)
         if reshape:
             image, points = augment.stretched(image, points, rng)
-        image = augment.rephotographed(augment.cluttered(image, points, scenes, rng), points, rng)
-        return replace(example, image=image, points=points)
+        if example.matte is None:
+            image = augment.cluttered(image, points, scenes, rng)
+        return replace(example, image=augment.rephotographed(image, points, rng), points=points, matte=None)
 
     return each_seeded(disguise, examples, rng)
 
 
 def cut_example(row: Row, points: Array, reference: Array) -> Example:
-    return Example(row, *augment.cut_out(row.load(), points, reference))
+    image, shape = augment.cut_out(row.load(), points, reference)
+    return Example(row, image, shape, Similarity.between(shape, points))
 
 
 def jitter(rng: np.random.Generator, size: float, turn: float, shift: float) -> Similarity:

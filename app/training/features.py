@@ -7,10 +7,10 @@ import numpy as np
 from app.arrays import Array, half_precision
 from app.datasets import indices_by_person
 from app.domain import FeatureKind
-from app.features.base import Extractor
 from app.features.descriptor import DescriptorFeatures
 from app.features.patch_metric import PatchMetric, patch_codes
 from app.features.subspace import FisherFeatures, SubspaceFeatures
+from app.pipeline.models import Linear
 from app.training.linear import fisher_axes, principal_axes, scatter_matrices
 
 # Chosen on held-out LFW training persons.
@@ -49,7 +49,7 @@ def _fit_lda(faces: Array, persons: Sequence[str]) -> FisherFeatures:
 
 
 # From the values of `Extractor.measure` and their persons.
-FITTERS: dict[FeatureKind, Callable[[Array, Sequence[str]], Extractor]] = {
+FITTERS: dict[FeatureKind, Callable[[Array, Sequence[str]], Linear]] = {
     FeatureKind.DESCRIPTOR: lambda values, persons: DescriptorFeatures(fit_patch_metric(values, persons)),
     FeatureKind.PCA: lambda faces, _: _eigenfaces(faces, _EIGENFACES),
     FeatureKind.LDA: _fit_lda,

@@ -40,7 +40,7 @@ def run_searches(recognizer: Recognizer, trials: Trials, rng: np.random.Generato
     @cache
     def model_of(world: World, entry: Entry) -> PersonModel:
         faces = [world.photos[i].aligned(recognizer.general) for i in world.enrolled[int(entry.id)]]
-        return replace(recognizer, judge=world.judge).person_model(faces)
+        return replace(recognizer, judge=world.judge or recognizer.judge).learn(faces)[1]
 
     jobs = [(c, s) for conditions in trials.values() for c, folds in conditions.items() for s in folds]
     found = each_seeded(lambda job, rng: _run(recognizer, job[0], job[1], model_of, rng), jobs, rng)
@@ -90,7 +90,7 @@ def _run(
     rng: np.random.Generator,
 ) -> list[Run]:
     world, size = searches.world, searches.galleries.shape[1]
-    recognizer = replace(recognizer, extractor=world.extractor, judge=world.judge)
+    recognizer = replace(recognizer, extractor=world.extractor, judge=world.judge or recognizer.judge)
     margins = recognizer.calibration.decision.margins(size, *searches.terms.T)
     near = margins >= np.quantile(margins[searches.stranger], 1 - _HARDEST)
     strangers = rng.permutation(np.flatnonzero(near & searches.stranger))[:_STRANGER_RUNS]

@@ -1,130 +1,155 @@
-"""Trains the nine orientation models."""
+"""Trains the nine orientation models, and what turns their likelihoods into a pose."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logit, softmax
 
 from app.arrays import Array
-from app.datasets import Row
-from app.geometry import landmarks
+from app.detection.cascade import Cascade
 from app.geometry.similarity import Similarity
+from app.imaging.cells import mirrored_cells
 from app.imaging.picture import Picture
 from app.parallel import each, each_seeded
-from app.pipeline.finder import FaceFinder
 from app.pose import p2dhmm
-from app.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
-from app.pose.observations import crop, observe, place_of
-from app.training import augment
-from app.training.examples import Example, jitter
-from app.training.linear import ridge
+from app.pose.estimator import ANGLES, ORIENTATIONS, STEP, PoseEstimator, Readout, Voter, orientation_of
+from app.pose.observations import Look, look_at, observe
+from app.pose.segmenter import Segmenter, without_background
+from app.training.examples import Example, disguised, jitter
+from app.training.linear import logistic
+from app.training.perceptron import packed, train_perceptron, unpacked
 
 _COMPONENTS = 4
-_CROPS = 800  # for each orientation and source of labels
-_ALIGNED_YAW = 45  # up to here GP-ASM's shapes are good enough to learn yaw from
-_YAW_MODES = 6
+_CROPS = 500  # for each orientation and source of labels
+_POSED_COPIES = 10
+_TRUSTS = (0.3, 0.5, 0.75, 1, 1.25)
+_AS_IT_IS = np.array([1.0, 0.0])
+_UNFITTED = Readout(np.empty(0), _AS_IT_IS)
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    person: str
-    image: Array
-    yaw: float
-    box_place: Similarity | None  # from the data set's box
-    fit_place: Similarity | None  # from landmarks
+class Looks:
+    """One row for each crop of a training face."""
+
+    pixels: Array
+    cells: Array  # packed
+    yaws: Array
+    persons: Array
+    measured: Array  # flags of the yaws that a data set gave; the others are derived from landmarks
+
+    def __getitem__(self, rows: Array) -> "Looks":
+        return Looks(*(column[rows] for column in vars(self).values()))
+
+    def with_mirrors(self) -> "Looks":
+        mirror = replace(self, pixels=self.pixels[..., ::-1], cells=mirrored_cells(self.cells), yaws=-self.yaws)
+        return Looks(*map(np.concatenate, zip(vars(self).values(), vars(mirror).values(), strict=True)))
+
+    def balanced(self, orientation: int, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` rows of an orientation from each source of labels."""
+        wanted = np.rint(self.yaws / STEP).clip(ORIENTATIONS[0], ORIENTATIONS[-1]) == orientation
+        sources = (np.flatnonzero(wanted & (self.measured == flag)) for flag in (True, False))
+        return np.concatenate([rng.permutation(rows)[:count] for rows in sources])
 
 
-def measured_views(rows: Sequence[Row], finder: FaceFinder) -> list[tuple[View, Array | None]]:
-    """The rows with a yaw and a box, each with GP-ASM's shape where it fits."""
+def collect_looks(
+    faces: Sequence[Example], mean: Array, detector: Cascade, scenes: Sequence[Array], rng: np.random.Generator,
+    segmenter: Segmenter | None = None,
+) -> Looks:  # fmt: skip
+    """Each face, clean and disguised, cut out where the detector puts it and where it truly is."""
 
-    def view(row: Row) -> tuple[View, Array | None] | None:
-        if row.yaw is None or row.box is None:
-            return None
-        picture = row.load()
-        fit = finder.in_box(picture, row.box).alignment
-        found = View(row.person, picture.grey, row.yaw, place_of(row.box), fit.frame.to_image if fit else None)
-        return found, fit.shape if fit else None
+    def share(face: Example) -> Array | None:
+        place = Similarity.between(mean, face.points).then(face.origin)
+        return segmenter.face_share(face.row.load(), place) if segmenter else None
 
-    return [pair for pair in each(view, rows) if pair]
+    def look(face: Example, rng: np.random.Generator) -> list[tuple[object, ...]]:
+        picture, true = face.picture, Similarity.between(mean, face.points)
+        found = detector.settled(picture, [jitter(rng, 0.06, 0.08, 0.08).then(true)], -np.inf)[0].place
+        if (face_share := shares[face.row]) is not None:
+            picture = Picture(without_background(face.image, true, face_share))
+        places = (found if abs(found.shift - true.shift) < 0.4 * true.scale else true, true)
+        seen = [look_at(picture, jitter(rng, 0.04, 0.04, 0.04).then(place)) for place in places]
+        return [(x.pixels, packed(x.cells), face.row.yaw, face.row.person, face.row.box is not None) for x in seen]
 
-
-def derived_views(
-    measured: Sequence[tuple[View, Array | None]], faces: Sequence[Example], finder: FaceFinder
-) -> list[View]:
-    """Many more people and scenes, whose yaw is derived from their shape by a regression on the measured views."""
-    model = finder.general.asm.shape
-
-    def turn(shape: Array) -> Array:
-        """The part of the shape that a mirror reverses."""
-        return (model.parameters(shape) - model.parameters(landmarks.mirrored(shape)))[:_YAW_MODES]
-
-    pairs = [(turn(s), view.yaw) for view, s in measured if s is not None and abs(view.yaw) <= _ALIGNED_YAW]
-    turns, yaws = map(np.array, zip(*pairs, strict=True))
-    weights = ridge(np.r_[turns, -turns], np.r_[yaws, -yaws], 0.05)[0]
-    return [
-        View(f.row.person, f.image, float(turn(f.points) @ weights), None, Similarity.between(model.mean, f.points))
-        for f in faces
-    ]
+    shares = dict(zip((face.row for face in faces), each(share, faces), strict=True))
+    posed, others = ([face for face in faces if (face.row.box is not None) == flag] for flag in (True, False))
+    # Frontal faces are disguised as often as turned ones, or the models would take clutter for a turned head.
+    rows = each_seeded(look, [*posed, *others[::6]], rng)
+    for batch in (others, *[posed] * _POSED_COPIES):
+        rows += each_seeded(look, disguised(batch, scenes, rng, reshape=False), rng)
+    return Looks(*map(np.array, zip(*(row for pair in rows for row in pair), strict=True)))
 
 
-def train_pose(
-    sources: Sequence[Sequence[View]], scenes: Sequence[Array], rng: np.random.Generator, *, rich: bool
-) -> PoseEstimator:
-    """First without a third of the persons, on whom the posterior is fitted; then with everybody."""
-    held_out = {person for views in sources for person in sorted({v.person for v in views})[::3]}
-    trial = _train([[v for v in views if v.person not in held_out] for views in sources], scenes, rng, rich)
-    others = [[v for v in views if v.person in held_out] for views in sources]
-    crops = [_crops(others, orientation, _CROPS // 4, scenes, rng) for orientation in ORIENTATIONS]
-    posterior = _fit_posterior([np.array(each(trial.log_likelihoods, faces)) for faces in crops])
-    return replace(_train(sources, scenes, rng, rich), posterior=posterior)
+def train_pose(looks: Looks, rng: np.random.Generator, *, rich: bool) -> PoseEstimator:
+    """First without a third of the persons, on whom the readouts are fitted; then with everybody."""
+    looks = looks.with_mirrors()
+    held_out = np.isin(
+        looks.persons, np.concatenate([np.unique(looks.persons[looks.measured == flag])[::3] for flag in (True, False)])
+    )
+    trial, others = _train(looks[~held_out], rng, rich), _sample(looks[held_out], rng)
+    scores, final = _scores(trial, others), _train(looks, rng, rich)
+    voters = tuple(replace(voter, readout=_weighted(final, trial, scores, others.yaws)) for voter in final.voters)
+    return replace(final, readout=_weighted(final, trial, scores[:, : len(ANGLES)], others.yaws), voters=voters)
 
 
-def _train(
-    sources: Sequence[Sequence[View]], scenes: Sequence[Array], rng: np.random.Generator, rich: bool
-) -> PoseEstimator:
+def _train(looks: Looks, rng: np.random.Generator, rich: bool) -> PoseEstimator:
     """A model for one side learns from the mirror images of the other's faces, so the two agree."""
-    right = [_crops(sources, orientation, _CROPS, scenes, rng) for orientation in ORIENTATIONS if orientation >= 0]
-    left = [[cv2.flip(face, 1) for face in faces] for faces in right]
-    sets = [*left[:0:-1], left[0][::2] + right[0][::2], *right[1:]]
+    right = [looks.pixels[looks.balanced(orientation, _CROPS, rng)] for orientation in ORIENTATIONS if orientation >= 0]
+    sets = [*(faces[..., ::-1] for faces in right[:0:-1]), *right]
     models = each(lambda faces: p2dhmm.train(np.array([observe(f, rich=rich) for f in faces]), _COMPONENTS), sets)
-    return PoseEstimator(tuple(models), rich, np.eye(len(models)))
+    estimator, sample = PoseEstimator(tuple(models), rich, _UNFITTED), _sample(looks, rng)
+    estimator = replace(estimator, readout=Readout(_regression(_scores(estimator, sample), sample.yaws), _AS_IT_IS))
+    if not rich:
+        return estimator
+    wanted, inputs = _shares(looks.yaws), np.ascontiguousarray(looks.cells.reshape(len(looks.cells), -1))
+    perceptron = train_perceptron(
+        inputs, [64, len(ANGLES)], lambda out, rows: softmax(out, axis=1) - wanted[rows], rng, epochs=4, dropout=0.3
+    )
+    return replace(estimator, voters=(Voter(perceptron, _UNFITTED),))
 
 
-def _crops(
-    sources: Sequence[Sequence[View]], orientation: int, count: int, scenes: Sequence[Array], rng: np.random.Generator
-) -> list[Array]:
-    def cut(view: View, rng: np.random.Generator) -> Array:
-        if view.fit_place and (view.box_place is None or rng.random() < 0.3):
-            place = jitter(rng, 0.07, 0.04, 0.07).then(view.fit_place)
-        else:
-            place = jitter(rng, 0.12, 0.1, 0.12).then(view.box_place or Similarity())
-        face = crop(Picture(view.image), place)
-        if rng.random() < 0.6:
-            face = augment.relit(face, scenes, rng)
-        return cv2.flip(face, 1) if view.yaw * (orientation or rng.choice([-1, 1])) < 0 else face
-
-    chosen = []
-    for views in sources:
-        fitting = [view for view in views if abs(orientation_of(view.yaw)) == abs(orientation)]
-        chosen += [fitting[i] for i in rng.integers(len(fitting) or 1, size=min(count, 8 * len(fitting)))]
-    return each_seeded(cut, chosen, rng)
+def _sample(looks: Looks, rng: np.random.Generator) -> Looks:
+    return looks[np.concatenate([looks.balanced(orientation, _CROPS // 2, rng) for orientation in ORIENTATIONS])]
 
 
-def _fit_posterior(scores: Sequence[Array]) -> Array:
-    """Multinomial regression from the nine log-likelihoods, with equal priors and mirror symmetry."""
-    inputs, count = np.concatenate(scores), len(scores)
-    spread = inputs.std()
-    inputs = inputs / spread
-    labels = np.repeat(np.eye(count), [len(s) for s in scores], axis=0)
-    weight = labels @ (1 / labels.sum(axis=0))[:, None] / count
+def _scores(estimator: PoseEstimator, looks: Looks) -> Array:
+    return np.array(each(estimator.scores, list(map(Look, looks.pixels, unpacked(looks.cells)))))
+
+
+def _shares(yaws: Array) -> Array:
+    """(n, 9) each yaw shared out between the two orientations around it."""
+    return np.asarray(np.maximum(0, 1 - np.abs(yaws[:, None].clip(ANGLES[0], ANGLES[-1]) - ANGLES) / STEP))
+
+
+def _regression(scores: Array, yaws: Array) -> Array:
+    """(9, 9) multinomial regression from the log-likelihoods, with equal priors and mirror symmetry."""
+    count, wanted, inputs = len(ANGLES), _shares(yaws), scores / scores.std()
+    weight = wanted @ (1 / wanted.sum(axis=0))[:, None] / count
 
     def loss(flat: Array) -> tuple[float, Array]:
-        logs = log_softmax(inputs @ flat.reshape(count, count), axis=1)
-        gradient = inputs.T @ (weight * (np.exp(logs) - labels))
-        return float(-(weight * labels * logs).sum() + 1e-4 * flat @ flat / 2), gradient.ravel() + 1e-4 * flat
+        logs = log_softmax(inputs @ flat.reshape(-1, count), axis=1)
+        gradient = inputs.T @ (weight * (np.exp(logs) - wanted))
+        return float(-(weight * wanted * logs).sum() + 1e-4 * flat @ flat / 2), gradient.ravel() + 1e-4 * flat
 
-    found = minimize(loss, np.eye(count).ravel(), jac=True, method="L-BFGS-B").x.reshape(count, count)
-    return np.asarray((found + found[::-1, ::-1]) / 2 / spread)
+    found = minimize(loss, np.zeros(count * count), jac=True, method="L-BFGS-B").x.reshape(count, count)
+    return np.asarray((found + found[::-1, ::-1]) / 2 / scores.std())
+
+
+def _weighted(final: PoseEstimator, trial: PoseEstimator, scores: Array, yaws: Array) -> Readout:
+    """How far to trust the HMMs, and the voter if it has scores, judged on persons whom the trial has not seen.
+
+    A few persons can settle no more than that: a whole regression learns how far just these turn their heads.
+    """
+
+    def weights(estimator: PoseEstimator, trusts: Sequence[float]) -> Array:
+        blocks = (estimator.readout.weights, np.eye(len(ANGLES)))
+        return np.concatenate([trust * block for trust, block in zip(trusts, blocks, strict=False)])
+
+    options = itertools.product(_TRUSTS, repeat=scores.shape[1] // len(ANGLES))
+    best = min(options, key=lambda t: np.abs(softmax(scores @ weights(trial, t), axis=1) @ ANGLES - yaws).mean())
+    poses = list(map(Readout(weights(trial, best), _AS_IT_IS).pose, scores))
+    exact = np.array([pose.orientation == orientation_of(yaw) for pose, yaw in zip(poses, yaws, strict=True)])
+    (slope,), bias = logistic(logit([[pose.confidence] for pose in poses]), exact, 1e-6)
+    return Readout(weights(final, best), np.array([slope, bias]))

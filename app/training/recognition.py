@@ -15,23 +15,20 @@ from app.arrays import Array
 from app.asm.discriminative import PersonPrior
 from app.asm.general import Alignment, GeneralModel
 from app.domain import FeatureKind
-from app.features.base import Extractor
 from app.geometry.similarity import Similarity
 from app.markov.mixture import Fusion
 from app.parallel import each, each_seeded
 from app.pipeline.fit_evidence import FitJudge, local_appearance
-from app.pipeline.models import EXTRACTORS
+from app.pipeline.models import LINEAR, Linear
 from app.pipeline.recognizer import Calibration, Recognizer
 from app.training import augment
-from app.training.calibration import SIZES, Trials, fit_decision, own_limits
+from app.training.calibration import fit_decision, own_limits, run_trials
 from app.training.examples import Example, jitter
 from app.training.features import FITTERS, fit_patch_metric
 from app.training.fusion import fit_fusion, run_searches
-from app.training.searches import Condition, World, doubles, simulate
+from app.training.searches import ENROLLED_PHOTOS, POOR, World, doubles, main_source, through_poor_camera
 
 _FOLDS = 3
-_ENROLLED_PHOTOS = (1, 5)
-_POOR = "poor camera"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +43,7 @@ class RecognitionTrainer:
         self, faces: Sequence[Example], general: GeneralModel, prior: PersonPrior, rng: np.random.Generator
     ) -> None:
         self._general, self._prior = general, prior
-        persons = {face.row.person: face.row.source for face in faces}
-        self._main = max(sorted(set(persons.values())), key=list(persons.values()).count)
+        self._main = main_source(faces)
         main = [face for face in faces if face.row.source == self._main]
         others = [face for face in faces if face.row.source != self._main]
         self._main_persons = rng.permutation(sorted({face.row.person for face in main}))
@@ -62,42 +58,30 @@ class RecognitionTrainer:
         values = self._measure(lambda face: local_appearance(face, self._prior), self._training)
         return FitJudge(fit_patch_metric(values, list(self._persons)))
 
-    def extractor(self, kind: FeatureKind) -> Extractor:
+    def extractor(self, kind: FeatureKind) -> Linear:
         values = self._training_values(kind)
         return FITTERS[kind](values, list(self._persons[: len(values)]))
 
     def calibration(self, kind: FeatureKind, rng: np.random.Generator) -> Calibration:
         worlds = self.worlds(kind)
-        trials = self.trials(worlds, rng)
-        decision = fit_decision(trials, worlds[max(_ENROLLED_PHOTOS)])
+        trials = run_trials(worlds, self._main, rng)
+        decision = fit_decision(trials, worlds[max(ENROLLED_PHOTOS)])
         unfused = Calibration(decision, Fusion(1, np.empty(0), 0, np.empty(0)), own_limits(worlds[1]))
-        world = worlds[1][0]
-        runs = run_searches(
-            Recognizer(self._general, self._prior, world.judge, world.extractor, unfused, 0), trials, rng
-        )
+        recognizer = Recognizer(self._general, self._prior, self._folds[0].judge, worlds[1][0].extractor, unfused, 0)
+        runs = run_searches(recognizer, trials, rng)
         return replace(unfused, fusion=fit_fusion(runs, decision))
 
     def worlds(self, kind: FeatureKind) -> dict[int, list[World]]:
         """By the number of photos that a person enrolls: one world for each fold."""
         training, test = self._training_values(kind), self._values(kind, self._test)
-        worlds: dict[int, list[World]] = {limit: [] for limit in _ENROLLED_PHOTOS}
+        worlds: dict[int, list[World]] = {limit: [] for limit in ENROLLED_PHOTOS}
         for fold in self._folds:
             seen = np.flatnonzero(fold.seen[: len(training)])
             extractor = FITTERS[kind](training[seen], list(self._persons[seen]))
             photos, vectors = [self._test[i] for i in fold.unseen], extractor.project(test[fold.unseen])
             for limit, folds in worlds.items():
-                folds.append(World.of(extractor, fold.judge, photos, vectors, limit))
+                folds.append(replace(World.of(extractor, photos, vectors, limit), judge=fold.judge))
         return worlds
-
-    def trials(self, worlds: dict[int, list[World]], rng: np.random.Generator) -> Trials:
-        groups = sorted({photo.row.source for photo in self._test})
-        conditions = [Condition(group, limit) for limit in worlds for group in groups]
-        conditions += [replace(c, host=self._main) for c in conditions if c.group != self._main]
-        trials = {}
-        for size in SIZES:
-            searches = {c: [s for w in worlds[c.limit] if (s := simulate(w, c, size, rng))] for c in conditions}
-            trials[size] = {condition: folds for condition, folds in searches.items() if folds}
-        return {size: found for size, found in trials.items() if found}
 
     @cached_property
     def _folds(self) -> list[Fold]:
@@ -116,7 +100,7 @@ class RecognitionTrainer:
                 i
                 for i, photo in enumerate(self._test)
                 if photo.row.person in held_out
-                or (photo.row.source != self._main and photo.row.person.removeprefix(_POOR) not in repeated)
+                or (photo.row.source != self._main and photo.row.person.removeprefix(POOR) not in repeated)
             ]
             folds.append(Fold(seen, np.array(unseen), judge))
         return folds
@@ -126,7 +110,7 @@ class RecognitionTrainer:
         return self._values(kind, self._training[: self._clean if kind is FeatureKind.LDA else None])
 
     def _values(self, kind: FeatureKind, photos: Sequence[Example]) -> Array:
-        return self._measure(lambda face: EXTRACTORS[kind].measure(face.frame, face.shape[None])[0], photos)
+        return self._measure(lambda face: LINEAR[kind].measure(face.frame, face.shape[None])[0], photos)
 
     def _measure(self, measure: Callable[[Alignment], Array], photos: Sequence[Example]) -> Array:
         return np.array(each(lambda photo: measure(photo.aligned(self._general)), photos))
@@ -140,5 +124,4 @@ class RecognitionTrainer:
         return self._refitted(replace(face, image=augment.rephotographed(face.image, face.points, rng)), rng)
 
     def _poor(self, face: Example, rng: np.random.Generator) -> Example:
-        row = replace(face.row, source=_POOR, person=_POOR + face.row.person)
-        return self._refitted(replace(face, row=row, image=augment.through_poor_camera(face.image)), rng)
+        return self._refitted(through_poor_camera(face), rng)

@@ -3,6 +3,7 @@
 import itertools
 import zlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,17 +15,22 @@ from app.asm.discriminative import PersonPrior
 from app.asm.face_check import FaceCheck
 from app.asm.general import GeneralModel
 from app.datasets import Row, training_rows
-from app.domain import FeatureKind
+from app.detection.cascade import Cascade
 from app.errors import SetupError
-from app.pipeline.finder import FaceFinder
+from app.features.sface import SFaceFeatures
+from app.neural import SFACE
 from app.pipeline.fit_evidence import FitJudge
-from app.pipeline.models import EXTRACTORS, write_manifest
+from app.pipeline.models import LINEAR, write_manifest
 from app.pipeline.recognizer import Calibration
 from app.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
-from app.training import alignment, pose
+from app.pose.segmenter import Segmenter
+from app.training import alignment, neural, pose
+from app.training.detector import train_detector
+from app.training.posed import posed_examples, with_derived_yaw
 from app.training.recognition import RecognitionTrainer
+from app.training.segmenter import train_segmenter
 
-_STEPS = 5 + 2 * len(FeatureKind)
+_STEPS = 9 + 2 * len(LINEAR)
 _LEAST_PERSONS = 12
 _SCENES = 300
 
@@ -32,11 +38,13 @@ M = TypeVar("M", bound=Model)
 
 
 def train_all(
-    folders: Sequence[Path], output: Path, *, seed: int, resume: bool, paper_pose: bool, report: Callable[[str], None]
-) -> None:
+    folders: Sequence[Path], output: Path, neural_folder: Path | None, *, seed: int, resume: bool, sface: bool,
+    report: Callable[[str], None],
+) -> None:  # fmt: skip
     """`report` is told when each step begins. With `resume`, a model already in `output` is kept."""
     rows = training_rows(folders)
     _check(rows)
+    network = SFaceFeatures(SFACE.read(neural_folder)) if sface else None
     output.mkdir(parents=True, exist_ok=True)
 
     numbers = itertools.count(1)
@@ -45,7 +53,7 @@ def train_all(
         return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
     def step(name: str, kind: type[M], train: Callable[[], M]) -> M:
-        report(f"[{next(numbers)}/{_STEPS}] {name}")
+        report(f"[{next(numbers)}/{_STEPS + sface}] {name}")
         path = output / f"{name}.npz"
         if not (resume and path.exists()):
             path.write_bytes(train().to_bytes())
@@ -59,24 +67,35 @@ def train_all(
         "face_check", FaceCheck, lambda: alignment.train_face_check(rows, faces[::2], general, scenes, rng("check"))
     )
 
-    def train_pose() -> PoseEstimator:
-        finder = FaceFinder(general, check)
-        measured = pose.measured_views(rows, finder)
-        sources = [[view for view, _ in measured], pose.derived_views(measured, faces, finder)]
-        return pose.train_pose(sources, scenes, rng("pose"), rich=not paper_pose)
+    posed = posed_examples(rows, general, check)
+    turned = [*with_derived_yaw(faces, posed, general), *posed]
+    detector = step("detector", Cascade, lambda: train_detector(faces, posed, general.mean, scenes, rng("detector")))
+    segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces, rows, general.mean, rng("segmenter")))
 
-    step("pose", PoseEstimator, train_pose)
+    def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
+        looks = pose.collect_looks(turned, general.mean, detector, scenes, rng("looks"), *segmenters)
+        return replace(pose.train_pose(looks, rng("pose"), rich=rich), segmenters=segmenters)
+
+    step("pose_rich", PoseEstimator, train_pose)
+    step("pose_paper", PoseEstimator, lambda: train_pose(rich=False))
+    step("pose_masked", PoseEstimator, lambda: train_pose(segmenter))
 
     trainer = cache(lambda: RecognitionTrainer(faces, general, prior, rng("recognition")))
     step("judge", FitJudge, lambda: trainer().judge())
-    for kind in FeatureKind:
-        step(kind, EXTRACTORS[kind], partial(lambda k: trainer().extractor(k), kind))
+    for kind, model in LINEAR.items():
+        step(kind, model, partial(lambda k: trainer().extractor(k), kind))
         step(f"{kind}_calibration", Calibration, partial(lambda k: trainer().calibration(k, rng(k)), kind))
+    if network:
+        step(
+            "sface_calibration",
+            Calibration,
+            lambda: neural.calibrate(*neural.embed_all(faces, general, network), network, rng("sface")),
+        )
 
     names = [folder.resolve().name for folder in folders]
     command = f"markovface train {' '.join(names)} --output {output.resolve().name} --seed {seed}"
     photos = {name: sum(row.source == name for row in rows) for name in names}
-    write_manifest(output, {"command": command + " --paper-pose" * paper_pose, "seed": seed, "photos": photos})
+    write_manifest(output, {"command": command + " --sface" * sface, "seed": seed, "photos": photos})
 
 
 def _check(rows: Sequence[Row]) -> None:

@@ -1,7 +1,7 @@
 """Simulated searches of random galleries, among persons whom the features have never seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from app.features.base import Extractor
 from app.markov.decision import RIVALS, rival_distances
 from app.pipeline.fit_evidence import FitJudge
 from app.pipeline.gallery import Entry, Gallery, PersonFeatures
+from app.training import augment
 from app.training.examples import Example
 
+ENROLLED_PHOTOS = (1, 5)
+POOR = "poor camera"
 _GALLERIES, _STRANGERS = 150, 150  # for each condition and size; strangers for each gallery
 _GUESTS = 3
 _DOUBLE = 0.75
@@ -23,7 +26,6 @@ class World:
     """Every person enrolled from at most so many photos, and every photo's distance to every person."""
 
     extractor: Extractor
-    judge: FitJudge
     photos: Sequence[Example]
     vectors: Array  # (photos, d)
     groups: Array  # (photos,) the group of like photos that each belongs to
@@ -31,11 +33,10 @@ class World:
     enrolled: Sequence[Sequence[int]]  # for each person, their photos in the gallery
     gallery: Gallery
     distances: Array  # (photos, persons)
+    judge: FitJudge | None = None
 
     @classmethod
-    def of(
-        cls, extractor: Extractor, judge: FitJudge, photos: Sequence[Example], vectors: Array, limit: int
-    ) -> "World":
+    def of(cls, extractor: Extractor, photos: Sequence[Example], vectors: Array, limit: int) -> "World":
         by_person = indices_by_person(photo.row.person for photo in photos)
         owners, enrolled = np.empty(len(photos), int), []
         for person, indices in enumerate(by_person.values()):
@@ -44,7 +45,7 @@ class World:
         features = (PersonFeatures.of(vectors[indices], extractor) for indices in enrolled)
         gallery = Gallery(Entry(str(i), str(i), person) for i, person in enumerate(features))
         groups = np.array([photo.row.source for photo in photos])
-        return cls(extractor, judge, photos, vectors, groups, owners, enrolled, gallery, gallery.distances(vectors))
+        return cls(extractor, photos, vectors, groups, owners, enrolled, gallery, _distances(vectors, gallery))
 
     @property
     def spreads(self) -> Array:
@@ -81,6 +82,18 @@ class Searches:
     terms: Array  # (n, 3) distance, rivals' distance, spread
 
 
+def main_source(faces: Sequence[Example]) -> str:
+    """The data set with most persons."""
+    sources = list({face.row.person: face.row.source for face in faces}.values())
+    return max(sorted(set(sources)), key=sources.count)
+
+
+def through_poor_camera(face: Example) -> Example:
+    """As another person, in a group of its own."""
+    row = replace(face.row, source=POOR, person=POOR + face.row.person)
+    return replace(face, row=row, image=augment.through_poor_camera(face.image))
+
+
 def simulate(world: World, condition: Condition, size: int, rng: np.random.Generator) -> Searches | None:
     """None if there are too few persons for a gallery of this size and for strangers to it."""
     own = world.persons(condition.group)
@@ -114,3 +127,12 @@ def doubles(photos: Sequence[Example], vectors: Array) -> set[str]:
     own = np.median([vectors[i[0]] @ unit_rows(vectors[i[1:]].mean(axis=0)) for i in by_person.values()])
     alike = np.tril(means @ means.T, -1).max(axis=1) > _DOUBLE * own
     return {person for person, double in zip(by_person, alike, strict=True) if double}
+
+
+def _distances(vectors: Array, gallery: Gallery) -> Array:
+    """(k, d) -> (k, persons), each to the person's nearest template."""
+    blocks = [entry.features.templates for entry in gallery.entries]
+    matrix, starts = np.concatenate(blocks), np.cumsum([0, *map(len, blocks)])[:-1]
+    squares = np.minimum.reduceat(np.einsum("ij,ij->i", matrix, matrix) - 2 * (vectors @ matrix.T), starts, axis=1)
+    squares += np.square(vectors).sum(axis=1, keepdims=True)
+    return np.asarray(np.sqrt(squares.clip(min=0)), np.float64)

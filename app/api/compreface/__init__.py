@@ -1,0 +1,1 @@
+"""CompreFace's REST API, as a thin layer over the same services."""

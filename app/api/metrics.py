@@ -1,0 +1,36 @@
+"""Prometheus metrics."""
+
+import os
+from collections.abc import Mapping
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest, multiprocess
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._requests = Counter("markovface_requests", "Requests", ["method", "route", "status"], registry=registry)
+        self._seconds, self._stages = (
+            Histogram(f"markovface_{name}_seconds", text, labels, registry=registry, buckets=_BUCKETS)
+            for name, text, labels in (
+                ("request", "Time of a request", ["route"]),
+                ("stage", "Time of a request in one stage", ["route", "stage"]),
+            )
+        )
+        ProcessCollector(registry=registry)
+
+    def observe(self, method: str, route: str, status: int, seconds: float, stages: Mapping[str, float]) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+        for name, spent in stages.items():
+            self._stages.labels(route, name).observe(spent)
+
+    def text(self, persons: int) -> bytes:
+        """With several workers, the sum over all of them."""
+        registry = self._registry
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            multiprocess.MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
+        gauge = "# HELP markovface_persons Persons who can be recognised\n# TYPE markovface_persons gauge\n"
+        return generate_latest(registry) + f"{gauge}markovface_persons {persons}\n".encode()

@@ -1,0 +1,30 @@
+"""What a detector reports."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from app.arrays import Array
+from app.geometry.box import Box
+from app.geometry.similarity import Similarity
+from app.imaging.picture import Picture
+
+FACE_HEIGHT = 2.6  # units, from forehead to chin
+_OUTLINE = np.array([[-1.05, -0.5], [1.05, -0.5], [0, -1.25], [0, 1.35]])
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    place: Similarity  # where the mean face would lie
+    odds: float  # log odds of a face
+    points: Array | None = None  # (76, 2) in pixels, NaN except for the landmarks that the detector gives
+
+    @property
+    def box(self) -> Box:
+        return Box.around(self.place(_OUTLINE))
+
+
+class Detector(Protocol):
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+        """Faces at least `least` pixels high, within about 45° of a clockwise `roll`. Surest first, one for each."""

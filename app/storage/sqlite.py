@@ -1,0 +1,61 @@
+"""One file, which the workers of one machine can share."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.engine.interfaces import DBAPICursor
+
+from app.errors import UnavailableError
+from app.limits import LOCK_WAIT_SECONDS
+
+FILE_NAME = "markovface.sqlite3"
+_PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY")
+
+
+class SQLite:
+    def __init__(self, path: Path) -> None:
+        self.place = str(path)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its log files the same permissions
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            hide_parameters=True,  # errors are logged, and must not carry names
+            max_overflow=-1,
+            connect_args={"timeout": LOCK_WAIT_SECONDS},
+        )
+        event.listen(self.engine, "connect", _configure)
+
+    def begin(self, connection: Connection, *, writes: bool) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which still holds earlier versions of the erased pages."""
+        with closing(self.engine.raw_connection()) as connection:
+            _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0)
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # the driver would not begin a transaction for a SELECT or for DDL
+    connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII
+    _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal")
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _when_free(cursor: sqlite3.Cursor | DBAPICursor, pragma: str, success: object) -> None:
+    """These pragmas do not wait their turn if another process is running the same one."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        try:
+            cursor.execute(pragma)
+            if cursor.fetchall()[0][0] == success:
+                return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+        time.sleep(0.02)
+    raise UnavailableError("database_unavailable", "Another program keeps the database busy.")

@@ -1,0 +1,1 @@
+"""Frames, cuts, tracks and their orientation over time."""

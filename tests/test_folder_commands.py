@@ -1,0 +1,75 @@
+"""`markovface enroll` and `recognize`, on the local database and on a server."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.databases import free_port, sql
+from tests.faces import detected_points, group_photo, no_face, orl, points_file
+from tests.server import run, server
+from tests.videos import encoded, summary, walk
+
+
+@pytest.fixture(params=["local", "server"])
+def command(request, tmp_path):
+    if request.param == "local":
+        yield lambda *arguments: run(*arguments, data_dir=tmp_path)
+        return
+    with server(tmp_path, api_keys="secret") as client:
+        yield lambda *arguments: run(*arguments, "--url", client.base_url, data_dir=tmp_path / "unused", key="secret")
+        refused = run("recognize", __file__, "--url", client.base_url, data_dir=tmp_path)
+    assert (refused.returncode, "MARKOVFACE_KEY" in refused.stderr) == (1, True)
+    assert not (tmp_path / "unused").exists()
+
+
+def test_a_folder_as_people_keep_it(command, office, tmp_path):
+    eyes = [detected_points(office, orl(person, 1))[[31, 36]] for person in (2, 3)]
+    files = {
+        ".DS_Store": b"x",
+        "Ada [b]/._1.pgm": b"x",
+        "Ada [b]/Thumbs.db": b"x",
+        "Ada [b]/@eaDir/1.jpg": b"x",
+        "Ada [b]/1.PGM": orl(2, 1),
+        "Ada [b]/1.JSON": points_file(eyes[0].tolist()),
+        "Ada [b]/2.pgm": orl(2, 2),
+        "Ada [b]/holiday/2.pgm": orl(2, 3),
+        "Ada [b]/wall.png": no_face(),
+        "Zoë/1.pgm": orl(3, 1),
+        "Zoë/2.pgm": orl(3, 2),
+        "Zoë/landmarks.csv": ",".join(["1.pgm", *map(str, eyes[1].ravel())]).encode(),
+        "probe.png": group_photo(orl(2, 6), orl(20, 1), zooms=[2, 1.5]),
+        "clip.mp4": encoded(walk(2, 3)),
+    }
+    folder = tmp_path / "photos"
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+    first = command("enroll", folder)
+    assert (first.returncode, first.stdout) == (1, "Persons: 2. Photos: 5 added, 0 already there, 1 refused.\n")
+    assert first.stderr.endswith("Enrolling: 2/2\nRefused: Ada [b]/wall.png: No face was found.\n")
+    (folder / "Ada [b]" / "wall.png").unlink()
+    second = command("enroll", folder)
+    assert (second.returncode, second.stdout) == (0, "Persons: 2. Photos: 0 added, 5 already there, 0 refused.\n")
+    assert [sum(flags) for (flags,) in sql(tmp_path, "SELECT labelled FROM samples ORDER BY key")] == [2, 0, 0, 2, 0]
+
+    table = command("recognize", folder / "probe.png", "--annotate", tmp_path / "drawn")
+    assert (table.returncode, "Ada [b]" in table.stdout, "unknown" in table.stdout) == (0, True, True)
+    assert np.ptp(np.asarray(Image.open(tmp_path / "drawn" / "probe.jpg"), int), axis=2).max() > 100, "drawn in colour"
+    listed = command("recognize", folder / "absent.jpg", folder / "probe.png", "--json")
+    found, absent = json.loads(listed.stdout)
+    assert (listed.returncode, found["faces"][0]["match"]["name"], absent["error"]["code"]) == (
+        1,
+        "Ada [b]",
+        "unreadable_file",
+    )
+    assert summary(json.loads(command("index", folder / "clip.mp4").stdout)["tracks"]) == [("Ada [b]", 0, 3)]
+
+
+def test_a_wrong_call_or_a_missing_server_says_so(tmp_path):
+    assert run("enroll", tmp_path / "absent", data_dir=tmp_path).returncode == 2
+    assert "one subfolder" in run("enroll", tmp_path, data_dir=tmp_path).stderr
+    done = run("recognize", __file__, "--url", f"http://127.0.0.1:{free_port()}", data_dir=tmp_path)
+    assert (done.returncode, done.stderr.startswith("Error: Cannot use the server")) == (1, True)

@@ -1,0 +1,160 @@
+"""YuNet and SFace. These tests need FACE_MODELS, a folder with their files."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from app.datasets import read_manifest
+from app.errors import SetupError
+from app.features.sface import SFaceFeatures
+from app.neural import SFACE, YUNET
+from tests.conftest import ENROLLED, serving
+from tests.databases import free_port
+from tests.faces import enroll, face, faces, group_photo, named, no_face, opened, orl, saved, send_enroll
+from tests.server import run
+
+
+@pytest.fixture(scope="module")
+def neural(tmp_path_factory, model_dir):
+    with serving(tmp_path_factory.mktemp("neural"), features="sface", model_dir=model_dir) as client:
+        for person in ENROLLED:
+            enroll(client, person, [1, 2, 3])
+        yield client
+
+
+@pytest.fixture
+def hub(model_dir):
+    """A stand-in for Hugging Face. Its `files` can be changed, and `served` lists the downloads."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            if (data := stand_in.files.get(self.path)) is None:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(data).hexdigest())
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            return data
+
+        def do_GET(self):
+            if data := self.do_HEAD():
+                stand_in.served.append(self.path)
+                self.wfile.write(data)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as stand_in:
+        stand_in.files = {
+            f"/{f.repository}/resolve/main/{f.name}": (model_dir / f.name).read_bytes() for f in (SFACE, YUNET)
+        }
+        stand_in.served = []
+        threading.Thread(target=stand_in.serve_forever).start()
+        yield stand_in
+        stand_in.shutdown()
+
+
+def with_hub(folder, port, *arguments, **settings):
+    env = {
+        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_HUB_CACHE": str(folder / "hub"),
+        "HF_HOME": str(folder / "home"),
+    }
+    return run(*arguments, data_dir=folder, env=env | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}, **settings)
+
+
+def test_the_files_are_downloaded_once(hub, tmp_path):
+    first, second = (with_hub(tmp_path, hub.server_port, "rebuild", "--features", "sface") for _ in range(2))
+    assert (first.returncode, second.returncode) == (0, 0), first.stderr
+    assert sorted(hub.served) == sorted(hub.files)
+    assert f"Downloading {SFACE.name}" in first.stderr
+    assert "Downloading" not in second.stderr
+
+
+def test_a_download_with_another_hash_is_refused(hub, tmp_path):
+    hub.files = {path: data + b"\0" for path, data in hub.files.items()}
+    done = with_hub(tmp_path, hub.server_port, "serve", features="sface")
+    assert (done.returncode, "SHA-256" in done.stderr) == (1, True)
+
+
+def test_without_a_network_the_start_stops_and_names_both_ways_out(tmp_path):
+    done = with_hub(tmp_path, free_port(), "serve", features="sface")
+    assert done.returncode == 1
+    assert all(way in done.stderr.splitlines()[-1] for way in ("huggingface.co", "MARKOVFACE_MODEL_DIR"))
+    with serving(tmp_path) as client:
+        assert client.get("/readyz").status_code == 200, "the failed start has bound the database to nothing"
+
+
+def test_a_folder_must_hold_the_right_file(tmp_path):
+    with pytest.raises(SetupError, match=f"Cannot read .*{YUNET.name}"):
+        YUNET.read(tmp_path)
+    (tmp_path / YUNET.name).write_bytes(b"version 1, a pointer to a large file")
+    with pytest.raises(SetupError, match="SHA-256"):
+        YUNET.read(tmp_path)
+
+
+@pytest.mark.parametrize("mode", ["mixture", "bottom_up"])
+def test_enrolled_persons_are_named_and_strangers_are_not(neural, mode):
+    assert [named(neural, orl(p, 7), mode=mode) for p in ENROLLED] == [f"s{p}" for p in ENROLLED]
+    assert {named(neural, orl(p, 1), mode=mode) for p in range(20, 40)} == {None}
+
+
+@pytest.mark.parametrize(
+    ("person", "query", "passes"), [(2, {}, 1), (20, {}, 1), (2, {"shortlist": 3}, 4), (2, {"mode": "paper"}, 11)]
+)
+def test_a_pass_is_only_spent_on_those_who_could_win(neural, monkeypatch, person, query, passes):
+    shapes, embed = [], SFaceFeatures._embed
+    monkeypatch.setattr(
+        SFaceFeatures, "_embed", lambda self, frame, shape: shapes.append(shape) or embed(self, frame, shape)
+    )
+    found = face(neural, orl(person, 7), explain=True, **query)
+    assert len(shapes) == len({shape.tobytes() for shape in shapes}) == passes
+    assert found["landmarks"] != face(neural, orl(person, 7), "/detect")["landmarks"], "they are the D-ASM's"
+
+
+@pytest.mark.parametrize("degrees", [0, 40, 90, 180])
+def test_yunet_any_way_up(neural, degrees):
+    photo = opened(group_photo(orl(2, 6))).rotate(degrees, Image.Resampling.BICUBIC, fillcolor=70)
+    assert named(neural, saved(photo)) == "s2"
+
+
+def test_yunet_on_a_close_up_and_on_nothing(neural):
+    assert named(neural, saved(opened(orl(2, 6)).resize((2760, 3360)), "JPEG")) == "s2"
+    for size in ((1, 1), (3000, 2), (19, 400), (256, 256)):
+        assert faces(neural, saved(opened(no_face()).resize(size))) == []
+
+
+def test_a_face_too_far_turned_to_align_is_still_recognised(data_sets, model_dir, tmp_path):
+    rows = [row for row in read_manifest(data_sets / "pointing04" / "manifest.csv") if row.role == "probe"]
+    with serving(tmp_path, features="sface", model_dir=model_dir) as client:
+        for row in [row for row in rows if row.yaw == 0][::2]:
+            send_enroll(client, row.person, [(row.path.name, row.path.read_bytes())])
+        found = [(r.person, f) for r in rows if abs(r.yaw) == 60 for f in faces(client, r.path.read_bytes())]
+    turned = [(person, f) for person, f in found if f["landmarks"] is None]
+    assert len(turned) > 20
+    assert np.mean([f["candidates"][0]["name"] == person for person, f in turned]) > 0.9
+    assert all(f["match"] is None or f["match"]["name"] == person for person, f in turned)
+
+
+@pytest.mark.parametrize(
+    ("settings", "file"), [({"detector": "yunet"}, YUNET), ({"features": "sface", "detector": "haar"}, SFACE)]
+)
+def test_each_network_is_usable_alone(model_dir, tmp_path, settings, file):
+    (tmp_path / file.name).symlink_to((model_dir / file.name).resolve())
+    with serving(tmp_path, model_dir=tmp_path, **settings) as client:
+        enroll(client, 2)
+        assert [named(client, orl(person, 6)) for person in (2, 3)] == ["s2", None]
+
+
+def test_a_running_service_follows_a_rebuild_to_sface_and_back(model_dir, tmp_path):
+    with serving(tmp_path, model_dir=model_dir) as client:
+        for person in (2, 3):
+            enroll(client, person)
+        before = face(client, orl(2, 6))
+        assert run("rebuild", "--features", "sface", data_dir=tmp_path, model_dir=model_dir).returncode == 0
+        assert [named(client, orl(person, 6)) for person in (2, 3, 4)] == ["s2", "s3", None]
+        assert face(client, orl(2, 6))["candidates"] != before["candidates"]
+        assert run("rebuild", "--features", "descriptor", data_dir=tmp_path).returncode == 0
+        assert face(client, orl(2, 6)) == before
