@@ -35,10 +35,8 @@ class Benchmark:
         self.photos, self.scratch = [row.path.read_bytes() for row in self.rows], scratch
         self.cores = sorted(os.sched_getaffinity(0))[:2]
         self.one = self.cores[:1]
-        for features in ("descriptor", "sface"):
-            with serving(scratch / features, self.cores, features=features) as service:
-                for call in material.enrollments(self.gallery):
-                    service.send(call)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self._enroll, ("descriptor", "sface"), self.cores))
 
     def latency(self) -> None:
         phone = [material.resized(row, 3000, 4000) for row in self.rows[:: len(self.rows) // 6]]
@@ -80,8 +78,12 @@ class Benchmark:
 
     def throughput(self) -> None:
         """Six clients, on the same two cores."""
-        setups = {"one core": (self.one, 1), "two cores": (self.cores, 1), "two cores, `--workers 2`": (self.cores, 2)}
-        calls = [material.probe(photo) for photo in self.photos[::5]]
+        setups = {
+            "one core": (self.one, None),
+            "two cores": (self.cores, None),
+            "two cores, with `--workers 1`": (self.cores, 1),
+        }
+        calls = [material.probe(photo) for photo in self.photos[::10]]
 
         def rate(service: Service) -> float:
             clients, started = [service.another_client() for _ in range(6)], time.perf_counter()
@@ -107,9 +109,7 @@ class Benchmark:
             writes = [[service.send(call) for service in services.values()] for call in newcomers]
         search = [_median(timings) for timings in searches.values()]
         write = [_median(timings) for timings in zip(*writes, strict=True)]
-        print(
-            "\n| Persons, all but 52 synthetic | Latency, ms | Enrolling, ms | Resident, MB |\n|---|---|---|---|"
-        )
+        print("\n| Persons, all but 52 synthetic | Latency, ms | Enrolling, ms | Resident, MB |\n|---|---|---|---|")
         for name, s, w in zip(services, search, write, strict=True):
             print(f"| {name} | {s:.1f} ({s / search[0]:.2f}) | {w:.0f} ({w / write[0]:.2f}) | {memory[name]:.0f} |")
 
@@ -126,6 +126,11 @@ class Benchmark:
                     service.send(calls[index])
                 readings.append(f"{service.resident_mb():.0f}")
         _line("Resident MB after each 1,000 of 5,000 requests of mixed sizes", ", ".join(readings))
+
+    def _enroll(self, features: str, core: int) -> None:
+        with serving(self.scratch / features, [core], features=features) as service:
+            for call in material.enrollments(self.gallery):
+                service.send(call)
 
     def _in_turns(self, runners: Mapping[str, Callable[[bytes], Timing]], photos: Sequence[bytes]) -> Runs:
         runs: Runs = {name: [] for name in runners}

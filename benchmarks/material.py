@@ -73,6 +73,7 @@ def grow_gallery(data_dir: Path, persons: int) -> None:
             row = (key, uuid.uuid4().hex, f"synthetic {key}")
             database.execute("INSERT INTO persons VALUES (?, ?, ?, '2000-01-01 00:00:00', 0)", row)
             database.execute(
-                "INSERT INTO derived SELECT ?, tag, samples, spread, dimensions, ?, model FROM derived WHERE person=1",
+                "INSERT INTO derived (person, tag, samples, spread, dimensions, templates, model) "
+                "SELECT ?, tag, samples, spread, dimensions, ?, model FROM derived WHERE person = 1",
                 (key, unit_rows(rng.standard_normal(size)).astype("<f2").tobytes()),
             )

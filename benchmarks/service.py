@@ -63,13 +63,14 @@ class Service:
 
 
 @contextmanager
-def serving(data_dir: Path, cores: Sequence[int], workers: int = 1, **settings: str) -> Iterator[Service]:
+def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **settings: str) -> Iterator[Service]:
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     env = {k: v for k, v in os.environ.items() if not k.startswith("MARKOVFACE_") or k == "MARKOVFACE_MODEL_DIR"}
     env |= {f"MARKOVFACE_{name.upper()}": value for name, value in (settings | {"data_dir": str(data_dir)}).items()}
-    command = [sys.executable, "-m", "app", "serve", "--port", str(port), "--workers", str(workers)]
+    command = [sys.executable, "-m", "app", "serve", "--port", str(port)]
+    command += ["--workers", str(workers)] if workers else []
     with pinned(cores):
         process = subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
     with process, httpx.Client(trust_env=False, timeout=300) as client:

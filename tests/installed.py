@@ -10,7 +10,7 @@ if __name__ == "__main__":
     with server(Path("data"), command=sys.argv[1:]) as client:
         for person in (1, 2):
             enroll(client, person)
-    with server(Path("data"), command=sys.argv[1:]) as client:
+    with server(Path("data"), command=sys.argv[1:], workers=None) as client:
         names = [named(client, orl(person, 7)) for person in (1, 2, 3)]
     assert names == ["s1", "s2", None], names
     print("The installed service enrolls, restarts, recognises two persons and rejects a stranger.")

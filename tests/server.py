@@ -24,10 +24,10 @@ def run(*arguments, data_dir, command=COMMAND, env=None, **settings):
 
 
 @contextmanager
-def server(data_dir, *arguments, command=COMMAND, log=subprocess.DEVNULL, wait=True, **settings):
+def server(data_dir, *, workers=1, port=None, command=COMMAND, log=subprocess.DEVNULL, wait=True, **settings):
     """A client, with the server's process as its `process`."""
-    port = free_port()
-    line = [*command, "serve", "--port", str(port), *arguments]
+    port = port or free_port()
+    line = [*command, "serve", "--port", str(port), *(["--workers", str(workers)] if workers else [])]
     with (
         subprocess.Popen(line, env=environment(data_dir, **settings), stdout=log, stderr=log) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,

@@ -75,6 +75,12 @@ def test_a_descriptor_is_the_root_of_normalised_interpolated_cells():
     assert_allclose(found[0], np.sqrt(cells / (cells.sum() + 0.5)), atol=1e-6)
 
 
+def test_the_solved_gain_finds_the_same_shape_as_the_equations(finder):
+    face = aligned(finder, 2, 1)
+    free, unlabelled = (finder.general.asm.search(face.frame, face.shape, x) for x in (None, np.full((76, 2), np.nan)))
+    assert_allclose(free, unlabelled, atol=1e-4)
+
+
 def test_the_search_comes_home_from_a_poor_start(finder):
     face = aligned(finder, 2, 1)
     start = Similarity(1.15 * np.exp(0.25j), 0.2 - 0.15j).then(face.frame.to_image)

@@ -11,7 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from app.domain import StoredFace
 from app.pipeline.gallery import Entry, Gallery, PersonFeatures
+from app.settings import Settings
+from app.storage.database import Database
+from app.storage.sqlite import FILE_NAME
 from tests.conftest import ENROLLED, serving
 from tests.databases import sql
 from tests.faces import (
@@ -39,28 +43,46 @@ def test_strangers_are_not_named_let_alone_at_99_percent(office):
 
 @pytest.mark.sqlite
 def test_delete_leaves_no_byte_in_the_file_its_free_pages_or_its_log(client, tmp_path):
-    """Among many persons, so that SQLite has moved rows between pages before they are erased."""
-    rng = np.random.default_rng(0)
-    persons = client.app_state["runtime"].services.persons
-    crowd = [persons.create(f"name-{rng.bytes(int(rng.integers(6, 40))).hex()}") for _ in range(600)]
+    enroll(client, 3, [1])
     enrolled = enroll(client, 2, name="Ada Lovelace")
     route = f"/persons/{enrolled['person']['id']}"
-    image = client.get(f"{route}/samples/{enrolled['samples'][0]['id']}/image").content
-    ((templates, model),) = sql(tmp_path, "SELECT templates, model FROM derived")
-    erased = [crowd[i] for i in rng.permutation(600)[:400]]
-    traces = [b"Ada Lovelace", enrolled["person"]["id"].encode(), image[900:916], templates[40:56], model[9000:9016]]
-    traces += [text.encode() for person in erased for text in (person.name, person.id)]
+    rows = sql(
+        tmp_path, "SELECT image, points, templates, model FROM samples JOIN derived USING (person) WHERE person = 2"
+    )
+    traces = [b"Ada Lovelace", enrolled["person"]["id"].encode(), *(blob[900:912] for blob in rows[0])]
 
     def found():
         on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-        return sum(trace in on_disk for trace in traces)
+        return [trace in on_disk for trace in traces]
 
     assert named(client, orl(2, 6)) == "Ada Lovelace"
-    assert found() == len(traces)
-    for person_id in (enrolled["person"]["id"], *(person.id for person in erased)):
-        assert client.delete(f"/persons/{person_id}").status_code == 204
-    assert found() == 0
+    assert all(found())
+    assert client.delete(route).status_code == 204
+    assert not any(found())
     assert not [e for e in gc.get_objects() if type(e) is Entry and e.name == "Ada Lovelace"], "nor in a cache"
+
+
+@pytest.mark.sqlite
+def test_delete_leaves_no_copy_that_sqlite_made_while_it_balanced_its_pages(tmp_path):
+    """With `secure_delete` alone, some of these rows survive."""
+    database, rng, living, erased = Database(Settings(data_dir=tmp_path)), np.random.default_rng(0), [], set()
+    for _ in range(3):
+        with database.write() as repository:
+            for _ in range(1200):
+                name, person_id, filename = (f"mark{rng.bytes(14).hex()}" for _ in range(3))
+                person = repository.add_person(name + "x" * rng.integers(60), person_id)
+                stored = StoredFace(bytes(int(rng.integers(300))), np.zeros((2, 2)), np.zeros(2, bool))
+                repository.add_sample(person, filename, filename, stored)
+                living.append((person, {name, person_id, filename}))
+            for _ in range(1000):
+                person, marks = living.pop(rng.integers(len(living)))
+                repository.remove_person(person)
+                erased |= marks
+    database.scrub()
+    database.close()
+    found = set(re.findall(r"mark[0-9a-f]{28}", (tmp_path / FILE_NAME).read_text("latin-1")))
+    assert len(found) > 1500
+    assert not found & erased
 
 
 @pytest.mark.storage

@@ -89,8 +89,9 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_person(tmp_path):
             for number in range(1000):
                 acknowledged.append(enroll(client, 2, [1, 2, 3], name=f"{thread}-{number}")["person"]["name"])
 
-    for turn in range(2):
-        with server(tmp_path) as client, ThreadPoolExecutor(3) as pool:
+    port = databases.free_port()
+    for turn, workers in enumerate((2, 1)):
+        with server(tmp_path, workers=workers, port=port) as client, ThreadPoolExecutor(3) as pool:
             wanted = len(acknowledged) + 4
             running = [pool.submit(keep_enrolling, client, (turn, thread)) for thread in range(3)]
             while len(acknowledged) < wanted and not any(job.done() for job in running):
@@ -168,7 +169,7 @@ def test_one_thread_answers_photos_during_a_video_and_a_shutdown_lets_the_video_
 
 
 def test_workers_share_the_gallery_and_their_metrics_and_log_no_names(tmp_path):
-    with (tmp_path / "log").open("w") as log, server(tmp_path, "--workers", "2", log=log) as client:
+    with (tmp_path / "log").open("w") as log, server(tmp_path, workers=2, log=log) as client:
         client.headers["connection"] = "close"
         enroll(client, 2, name="Lovelace")
         assert {named(client, orl(2, 6)) for _ in range(8)} == {"Lovelace"}

@@ -5,12 +5,16 @@ import stat
 from dataclasses import replace
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
+from sqlalchemy import inspect
 
 from app.domain import FeatureKind
 from app.errors import SetupError
 from app.pipeline.models import ModelStore, write_manifest
+from app.resources import migrations_folder
 from app.services.rebuild import rebuild
 from app.services.wiring import open_storage
 from app.settings import Settings
@@ -46,6 +50,24 @@ def test_the_data_folder_is_private_and_a_probe_leaves_nothing_in_it(tmp_path):
         before = {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")}
         assert named(client, orl(2, 6)) == "s2"
         assert {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")} == before
+
+
+@pytest.mark.sqlite
+def test_a_database_of_the_first_schema_opens_whole(client, tmp_path):
+    enroll(client, 2)
+    (old := tmp_path / "old").mkdir()
+    with (database := engine(old)).begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(migrations_folder()))
+        command.upgrade(config, "0001")
+        for table in ("state", "persons", "samples", "derived"):
+            columns = [column["name"] for column in inspect(connection).get_columns(table)]
+            rows = sql(tmp_path, f"SELECT {', '.join(columns)} FROM {table}")
+            connection.exec_driver_sql(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
+    database.dispose()
+    with serving(old) as upgraded:
+        assert face(upgraded, orl(2, 6)) == face(client, orl(2, 6))
+    assert sql(old, "SELECT * FROM samples") == sql(tmp_path, "SELECT * FROM samples")
 
 
 def test_a_restart_changes_no_answer(tmp_path):

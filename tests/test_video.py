@@ -88,7 +88,7 @@ def test_a_file_that_is_no_video(office, data, code):
 
 @pytest.mark.parametrize(("kind", "codec"), [("matroska", "mpeg4"), ("webm", "libvpx")])
 def test_half_a_file_is_an_error_and_not_half_an_index(office, kind, codec):
-    whole = encoded(walk(2, 30), kind, codec)
+    whole = encoded([scene((2, 1 + i % 10, 20)) for i in range(30)], kind, codec)
     files = {"video": whole[: len(whole) // 2]}
     assert "cut short" in problem(office.post("/videos/index", files=files), 422, "unreadable_video")["detail"]
     streamed = office.post("/videos/index", files=files, headers={"accept": "application/x-ndjson"})

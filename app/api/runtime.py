@@ -3,6 +3,8 @@
 import asyncio
 import contextvars
 import gc
+import multiprocessing
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -67,12 +69,20 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         list(pool.map(warm_up, range(settings.threads)))
         gc.collect()
         gc.freeze()  # or a request now and then waits for a sweep over the whole gallery
-        threading.Thread(target=keep_up, daemon=True).start()
+        for watch in (keep_up, _follow_supervisor):
+            threading.Thread(target=watch, daemon=True).start()
         try:
             yield Runtime(services, pool)
         finally:
             stop.set()
             gc.unfreeze()
+
+
+def _follow_supervisor() -> None:
+    """If the process that started this worker is killed, the worker must not go on holding its port."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os._exit(1)
 
 
 async def _runtime(request: Request) -> Runtime:

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.arrays import Array, Model
 from app.imaging.frame import Frame, Scale
+from app.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,5 +25,17 @@ class Appearance(Model):
 
     def targets(self, frame: Frame, shape: Array) -> Array:
         """Where each landmark of a (76, 2) shape seems to be, judged on its own."""
-        residuals = frame.describe(shape, self.scale) - self.templates
-        return np.asarray(shape + (self.weights @ residuals[:, :, None])[:, :, 0])
+        return _moved(shape, frame.describe(shape, self.scale), self.templates, self.weights)
+
+
+@kernel
+def _moved(shape: Array, seen: Array, templates: Array, weights: Array) -> Array:
+    out = np.empty(shape.shape)
+    for point in range(len(shape)):
+        across = down = np.float32(0)
+        for k in range(seen.shape[1]):
+            residual = seen[point, k] - templates[point, k]
+            across += weights[point, 0, k] * residual
+            down += weights[point, 1, k] * residual
+        out[point, 0], out[point, 1] = shape[point, 0] + across, shape[point, 1] + down
+    return out

@@ -6,6 +6,8 @@ templates, shrunk toward how faces vary within and between persons. One photo is
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -42,8 +44,15 @@ class PersonPrior(Model):
         return PersonalParts(self._shape_model(tangent), half_precision(shrunk_template(general, seen)))
 
     def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
-        levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
-        return ActiveShapeModel(parts.shape, tuple(levels))
+        """The model is kept for as long as its parts are, with what its searches have worked out."""
+        if parts not in self._assembled:
+            levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
+            self._assembled[parts] = ActiveShapeModel(parts.shape, tuple(levels))
+        return self._assembled[parts]
+
+    @cached_property
+    def _assembled(self) -> WeakKeyDictionary[PersonalParts, ActiveShapeModel]:
+        return WeakKeyDictionary()
 
     def _shape_model(self, shapes: Array) -> ShapeModel:
         """The posterior of the person's mean, with modes for their own variation plus the doubt about that mean."""

@@ -1,11 +1,15 @@
 """The Active Shape Model and its search. GP-ASM and D-ASM are both of this type."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from app.arrays import Array, Model
 from app.asm.appearance import Appearance
 from app.asm.shape_model import ShapeModel
 from app.imaging.frame import Frame
+from app.kernels import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +24,32 @@ class ActiveShapeModel(Model):
         and pull the others along. All shapes are (76, 2) in the frame's coordinates.
         """
         shape = start
-        for level in self.levels:
+        for level, gain in zip(self.levels, self._gains, strict=True):
             for _ in range(level.rounds):
-                shape = self.shape.most_likely(level.targets(frame, shape), level.precision, labels)
+                seen = level.targets(frame, shape)
+                if labels is None:
+                    shape = _held(seen, self.shape.mean, gain, self.shape.basis)
+                else:
+                    shape = self.shape.most_likely(seen, level.precision, labels)
         return shape
+
+    @cached_property
+    def _gains(self) -> list[Array]:
+        return [np.ascontiguousarray(self.shape.gain(level.precision), np.float32) for level in self.levels]
+
+
+@kernel
+def _held(seen: Array, mean: Array, gain: Array, basis: Array) -> Array:
+    """`ShapeModel.most_likely` without labels, from its solved gain."""
+    offsets, parameters = (seen - mean).ravel(), np.empty(len(gain))
+    for mode in range(len(gain)):
+        total = 0.0
+        for k in range(len(offsets)):
+            total += gain[mode, k] * offsets[k]
+        parameters[mode] = total
+    for k in range(len(offsets)):
+        total = 0.0
+        for mode in range(len(gain)):
+            total += basis[k, mode] * parameters[mode]
+        offsets[k] = total
+    return np.asarray(mean + offsets.reshape(-1, 2))

@@ -30,7 +30,7 @@ class ShapeModel(Model):
         x, y = self.mean.T
         one, zero = np.ones_like(x), np.zeros_like(x)
         pose = np.array([[one, zero], [zero, one], [x, y], [-y, x]]).transpose(2, 1, 0).reshape(-1, 4)
-        return np.hstack([_POSE_SPREAD * pose, self.modes])
+        return np.ascontiguousarray(np.hstack([_POSE_SPREAD * pose, self.modes]))
 
     def parameters(self, shape: Array) -> Array:
         """Equation 2, in standard deviations, for a shape in any position."""
@@ -51,6 +51,11 @@ class ShapeModel(Model):
         normal = self.basis.T @ precision @ self.basis + np.eye(self.basis.shape[1])
         shape = self.mean + (self.basis @ dposv(normal, pull @ self.basis)[1]).reshape(-1, 2)
         return np.asarray(shape if labels is None else np.where(np.isfinite(labels), labels, shape))
+
+    def gain(self, precision: Array) -> Array:
+        """(4 + t, 152): takes the offsets of sightings from the mean to the parameters of their `most_likely` shape."""
+        weighted = self.basis.T @ precision
+        return np.asarray(dposv(weighted @ self.basis + np.eye(len(weighted)), weighted)[1])
 
     def completed(self, labels: Array) -> Array:
         """Fill in the NaN points of a shape in this model's frame, from the other points alone."""

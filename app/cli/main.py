@@ -41,7 +41,7 @@ def _options(
 def serve(
     host: Annotated[str, typer.Option(help="Any address but loopback needs MARKOVFACE_API_KEYS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="Processes. They share the database.")] = 1,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes. By default one a core, up to four.")] = None,
 ) -> None:
     """Run the REST API and the web console."""
     from app.cli.serve import run

@@ -1,32 +1,45 @@
 """`markovface serve`."""
 
+import logging.config
+import math
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 from tempfile import TemporaryDirectory
 
 import uvicorn
 
 from app.api.access import is_loopback
 from app.cli.console import progress
-from app.errors import SetupError
+from app.errors import MarkovFaceError, SetupError
 from app.logs import log_config
-from app.services.wiring import open_services
 from app.settings import Settings
 
 _SHUTDOWN_SECONDS = 25  # for requests in progress; under the 30 that Kubernetes and our compose file allow
+_MOST_WORKERS = 4  # unless more are asked for: each holds the models and the gallery
 
 
-def run(settings: Settings, host: str, port: int, workers: int) -> None:
+def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
     if not (settings.has_keys or is_loopback(host)):
         raise SetupError(
             "keys_needed", f"On {host} others could reach the stored faces. Set MARKOVFACE_API_KEYS first."
         )
-    # Migrate, download and rebuild once, where progress and errors can be shown, before any worker starts.
-    with open_services(settings, progress):
-        pass
+    # About half of a request holds Python's global lock, so it takes processes to use more cores fully.
+    if "threads" not in settings.model_fields_set:
+        cores = settings.threads
+        workers = workers or min(cores, _MOST_WORKERS)
+        os.environ["MARKOVFACE_THREADS"] = str(max(math.ceil(cores / workers), min(cores, 2)))
+    workers = workers or 1
 
     with TemporaryDirectory(prefix="markovface-metrics-") as counts:
-        if workers > 1:
+        if workers == 1:
+            fault = _prepare(settings)
+        else:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:  # so that this one stays small
+                fault = apart.submit(_prepare, settings).result()
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        if fault:
+            raise SetupError("cannot_start", fault)
         uvicorn.run(
             "app.api.application:create_app",
             factory=True,
@@ -36,5 +49,17 @@ def run(settings: Settings, host: str, port: int, workers: int) -> None:
             log_config=log_config(structured=True),
             access_log=False,  # it would log queries, and those hold names
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-            timeout_worker_healthcheck=60,  # a first start compiles kernels
+            timeout_worker_healthcheck=60,  # a large gallery takes a while to load
         )
+
+
+def _prepare(settings: Settings) -> str | None:
+    """Migrates, downloads and rebuilds once, with progress shown, before any worker starts. Returns what failed."""
+    from app.services.wiring import open_services  # noqa: PLC0415
+
+    logging.config.dictConfig(log_config(structured=True))
+    try:
+        with open_services(settings, progress):
+            return None
+    except MarkovFaceError as error:
+        return error.detail

@@ -6,7 +6,7 @@ look at what is left. Besides the log odds of a face, the last two tell how to m
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,12 +51,10 @@ class Cascade(Model):
 
     def proposals(self, picture: Picture, region: Box, least: float, most: float, roll: float = 0) -> list[Similarity]:
         """What the first two stages find in a region, for faces between two heights."""
-        found = list(sieved(self.sieve, picture, region, least, most, roll))
-        if not found:
+        found = sieved(self.sieve, picture, region, least, most, roll)
+        outputs, factors, shifts = self.screen(found.cells), found.factors, found.shifts
+        if not (kept := outputs[:, 0] > 0).any():
             return []
-        outputs = np.concatenate([self.screen(level.cells) for level in found])
-        kept = outputs[:, 0] > 0
-        factors, shifts = (np.concatenate([getattr(level, name) for level in found]) for name in ("factors", "shifts"))
         factors, shifts = _corrected(factors[kept], shifts[kept], outputs[kept])
         chosen = _apart(factors, shifts, outputs[kept, 0], 0.5, 0.3)
         return [Similarity(complex(factors[i]), complex(shifts[i])) for i in chosen]
@@ -90,22 +88,29 @@ def correction(window: Similarity, face: Similarity) -> Array:
     return np.array([error.shift.real, error.shift.imag, turn.real, turn.imag])
 
 
-def sieved(
-    sieve: Perceptron, picture: Picture, region: Box, least: float, most: float, roll: float = 0
-) -> Iterator[Windows]:
-    """The windows that pass the first stage, level by level."""
-    hidden, last = sieve.layers
+def sieved(sieve: Perceptron, picture: Picture, region: Box, least: float, most: float, roll: float = 0) -> Windows:
+    """The windows that pass the first stage, on all levels of the pyramid."""
+    (hidden, last), upright = sieve.layers, Similarity(cmath.rect(1, -math.radians(roll)))
+    extent, twice, output = (
+        Box.around(upright(region.corners)),
+        np.concatenate([hidden.weights] * 2),
+        last.weights.ravel(),
+    )
+    levels = [(np.empty(0, complex), np.empty(0, complex), np.empty((0, len(hidden.weights)), np.float32))]
     height = least * SCALE_STEP**0.5
     while height < most:
-        turn = Similarity(cmath.rect(_UNIT * FACE_HEIGHT / height, -math.radians(roll)))
-        extent = Box.around(turn(region.corners)).grown(_OVERHANG)
-        size = [max(WINDOW + 2, math.ceil(side / CELL)) * CELL for side in (extent.width, extent.height)]
-        to_view = Similarity(turn.factor, complex(size[0], size[1]) / 2 - extent.centre)
-        cells = cell_map(picture.view(to_view, *size))
-        spots, passed = _sieve(cells, hidden.weights, hidden.bias, last.weights.ravel(), float(last.bias[0]))
-        centres = as_complex(to_view.inverse((spots + 1 + WINDOW / 2) * CELL - 0.5))
-        yield Windows(np.full(len(spots), _UNIT / turn.factor), centres, passed)
+        zoom = _UNIT * FACE_HEIGHT / height
+        size = [
+            max(WINDOW + 2, math.ceil((zoom * side + 2 * _OVERHANG) / CELL)) * CELL
+            for side in (extent.width, extent.height)
+        ]
+        to_view = upright.then(Similarity(zoom, complex(size[0], size[1]) / 2 - zoom * extent.centre))
+        spots, cells = _sieve(cell_map(picture.view(to_view, *size)), twice, hidden.bias, output, last.bias[0])
+        if len(spots):
+            centres = ((spots + (1 + WINDOW / 2) * (1 + 1j)) * CELL - (0.5 + 0.5j) - to_view.shift) / to_view.factor
+            levels.append((np.full(len(spots), _UNIT / to_view.factor), centres, cells))
         height *= SCALE_STEP
+    return Windows(*map(np.concatenate, zip(*levels, strict=True)))
 
 
 def _corrected(factors: Array, shifts: Array, outputs: Array) -> tuple[Array, Array]:
@@ -125,14 +130,13 @@ def _apart(factors: Array, shifts: Array, odds: Array, units: float, log_size: f
 
 
 @kernel
-def _sieve(cells: Array, weights: Array, bias: Array, output: Array, offset: float) -> tuple[Array, Array]:
-    """The (n, 2) column and row of each window that passes, and its cells. One matrix product for each row."""
+def _sieve(cells: Array, turned: Array, bias: Array, output: Array, offset: float) -> tuple[Array, Array]:
+    """The column + i row of each window that passes, and its cells. `turned` is the hidden weights, twice over."""
     height, width, depth = cells.shape
     rows, columns, run = height - WINDOW + 1, width - WINDOW + 1, WINDOW * depth
     lines = cells.reshape(height, -1)
     # Each line of cells is unrolled once into a ring of WINDOW lines. The weights turn with the ring.
     ring = np.empty((columns, WINDOW * run), np.float32)
-    turned = np.concatenate((weights, weights))
     passed = np.zeros((rows, columns), np.bool_)
     for y in range(height):
         for x in range(columns):
@@ -154,4 +158,4 @@ def _sieve(cells: Array, weights: Array, bias: Array, output: Array, offset: flo
             source, target = lines[ys[n] + i, xs[n] * depth :], found[n, i * run :]
             for k in range(run):
                 target[k] = source[k]
-    return np.stack((xs, ys), axis=1), found
+    return xs + 1j * ys, found

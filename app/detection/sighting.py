@@ -1,6 +1,7 @@
 """What a detector reports."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ class Sighting:
     odds: float  # log odds of a face
     points: Array | None = None  # (76, 2) in pixels, NaN except for the landmarks that the detector gives
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box.around(self.place(_OUTLINE))
 

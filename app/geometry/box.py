@@ -16,8 +16,8 @@ class Box:
 
     @classmethod
     def around(cls, points: Array) -> "Box":
-        (left, top), (right, bottom) = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-        return cls(float(left), float(top), float(right - left), float(bottom - top))
+        (left, top), (right, bottom) = np.fmin.reduce(points).tolist(), np.fmax.reduce(points).tolist()
+        return cls(left, top, right - left, bottom - top)
 
     @property
     def centre(self) -> complex:

@@ -17,11 +17,6 @@ STRIDE = 2  # pixels between the samples of a channel map
 _TONE = np.sqrt(np.arange(256, dtype=np.float32) + 4)
 
 
-def orientation_channels(grey: Array) -> Array:
-    """(h, w) bytes -> (h/2, w/2, 8) gradient strength by direction, summed over 2x2 pixels."""
-    return _bin_gradients(cv2.LUT(grey, _TONE))
-
-
 def pooled(channels: Array, cell: int) -> Array:
     """Spread each sample over its neighbours with a triangle that reaches `cell` samples."""
     taps = (cell - np.abs(np.arange(1 - cell, cell, dtype=np.float32))) / cell**2
@@ -29,22 +24,33 @@ def pooled(channels: Array, cell: int) -> Array:
 
 
 @kernel
-def _bin_gradients(image: Array) -> Array:
-    """Write each gradient as a sum of its two neighbouring compass directions, which needs no arctangent."""
-    height, width = image.shape
+def orientation_channels(grey: Array) -> Array:
+    """(h, w) bytes -> (h/2, w/2, 8) gradient strength by direction, summed over 2x2 pixels.
+
+    Each gradient is written as a sum of its two neighbouring compass directions, which needs no arctangent.
+    """
+    height, width = grey.shape
+    image = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            image[y, x] = _TONE[grey[y, x]]
     out = np.zeros((height // STRIDE, width // STRIDE, ORIENTATIONS), np.float32)
     root_two = np.float32(math.sqrt(2))
+    # The arithmetic of a line runs on whole vectors, apart from the scattering of its results.
+    strengths, slots = np.empty((2, width), np.float32), np.empty((2, width), np.uint32)
     for y in range(1, height - 1):
-        row = out[y // STRIDE]
-        for x in range(1, width - 1):
-            dx = image[y, x + 1] - image[y, x - 1]
-            dy = image[y + 1, x] - image[y - 1, x]
+        above, here, below, row = image[y - 1, 1:], image[y], image[y + 1, 1:], out[y // STRIDE].reshape(-1)
+        ahead = here[2:]
+        for x in range(width - 2):
+            dx, dy = ahead[x] - here[x], below[x] - above[x]
             across, down = abs(dx), abs(dy)
-            left, up = int(dx < 0), int(dy < 0)
-            axis = 4 * left if across > down else 2 + 4 * up
-            diagonal = 1 + 2 * (left ^ up) + 4 * up
-            row[x >> 1, axis] += abs(across - down)
-            row[x >> 1, diagonal] += root_two * min(across, down)
+            left, up, cell = int(dx < 0), int(dy < 0), (x + 1) // STRIDE * ORIENTATIONS
+            slots[0, x] = cell + (4 * left if across > down else 2 + 4 * up)
+            slots[1, x] = cell + 1 + 2 * (left ^ up) + 4 * up
+            strengths[0, x], strengths[1, x] = abs(across - down), root_two * min(across, down)
+        for x in range(width - 2):
+            row[slots[0, x]] += strengths[0, x]
+            row[slots[1, x]] += strengths[1, x]
     return out
 
 

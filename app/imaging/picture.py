@@ -84,5 +84,5 @@ def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) 
     octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
     while len(octaves) <= octave:
         octaves.append(cv2.pyrDown(octaves[-1]))
-    matrix = Similarity(2**octave).then(to_view).matrix
+    matrix = Similarity(2**octave * to_view.factor, to_view.shift).matrix
     return np.asarray(cv2.warpAffine(octaves[octave], matrix, (width, height), borderMode=cv2.BORDER_REPLICATE))

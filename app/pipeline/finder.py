@@ -20,6 +20,7 @@ from app.stages import stage
 _LEAST_PIXELS = 22
 _MOST_SPOTS = 20_000  # how often the smallest face fits into the photo. Bounds the work on a panorama or a strip
 _TILT = 70  # degrees; a detector itself copes with about 45
+_STRIP = 4  # a photo so many times as long as wide is only turned by quarters, or the scan would be mostly empty
 _COMPANION = 0.6  # a face on its side, beside upright ones, is sought down to this share of their size
 # The log odds that a face needs if no shape fits it. Most false alarms are small, and a face in a video was just there.
 _PROFILE, _SMALL_PROFILE, _EXPECTED = 2.0, 9.0, -2.5
@@ -41,6 +42,7 @@ class FaceFinder:
         """Every face, largest first. `expected` are the places of faces in the frame before."""
         side, area = min(picture.width, picture.height), picture.width * picture.height
         least = max(self.smallest * side, _LEAST_PIXELS, math.sqrt(area / _MOST_SPOTS))
+        tilt = _TILT if area < _STRIP * side**2 else 90
         faces: list[Face] = []
 
         def search(detector: Detector, height: float, *rolls: float) -> list[float]:
@@ -53,9 +55,11 @@ class FaceFinder:
         search(self.detector, least, 0)
         self._add(picture, self.cascade.settled(picture, expected), faces, 0, _EXPECTED)
         if heights := search(self.detector, least):
-            search(self.cascade, max(least, _COMPANION * min(heights)), -_TILT, _TILT)
-        elif not search(self.detector, least, -_TILT, _TILT, 180):
-            self._add(picture, self._inside(picture, picture.bounds)[:1] if side > least else [], faces, least, SURE)
+            search(self.cascade, max(least, _COMPANION * min(heights)), -tilt, tilt)
+        elif not search(self.detector, least, -tilt, tilt, 180):
+            self._add(
+                picture, self._inside(picture, picture.bounds)[:1] if side > least else [], faces, least, _SMALL_PROFILE
+            )
         if not faces:
             search(haar.ViolaJones(), least, 0)
         return sorted(faces, key=lambda face: -face.box.area)

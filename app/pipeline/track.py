@@ -20,7 +20,8 @@ KEY_FRAMES = 5
 _FRONTAL = 35  # degrees of yaw within which a face is fit to be named or compared
 _GOOD_UNIT = 48  # pixels; a larger face is no easier to name
 _BUST = Similarity(3, 7.5 + 6.5j), 16, 18  # head and shoulders, three pixels a unit
-_JUMP = 12.0  # a change of the bust, in 8-bit colours, that a head which only moves seldom makes between samples
+# A face is compared with its track's at least this often, and whenever the bust changes this much in 8-bit colours.
+_RECHECK_SECONDS, _JUMP = 1.0, 6.0
 _ALIKE_RATE = 0.1
 
 
@@ -56,8 +57,8 @@ class Track:
     def add(self, time: float, picture: Picture, face: Face, yaw: float, recognizer: Recognizer) -> "Track | None":
         """Returns the track's first part, if somebody else turns out to have taken its place.
 
-        That is a cut too gentle to see in the whole frame, or two people crossing. It takes a jump in how head and
-        shoulders look, and after it two near-frontal faces that do not pass as the person before.
+        That is a cut too gentle to see in the whole frame, or two people crossing. It takes two near-frontal faces
+        in a row that do not pass as the person before.
         """
         bust = picture.colour_view(face.place.inverse.then(_BUST[0]), *_BUST[1:])
         self.moments.append(Moment(time, face.box, yaw, 0 if self._bust is None else change(self._bust, bust)))
@@ -67,13 +68,11 @@ class Track:
         frontal = abs(yaw) <= _FRONTAL and not face.marks.partial
         quality = 10 * frontal + min(face.place.scale / _GOOD_UNIT, 1) + min(face.odds, 30) / 30 - abs(yaw) / 30
         wanted = len(self.keys) < KEY_FRAMES or quality > self.keys[-1].quality
-        jumped = max(moment.jump for moment in self.moments[max(self._confirmed, len(self.moments) - 500) :]) > _JUMP
-        if not (wanted or (frontal and jumped)):
-            self._confirmed = self._confirmed if jumped else len(self.moments)
+        if not (wanted or (frontal and self._is_doubtful(time))):
             return None
         vector = recognizer.vectors([face.marks])[0] if frontal else None
         key = KeyFrame(time, quality, cut_out(face.marks, np.zeros(landmarks.COUNT, bool)), vector)
-        if vector is not None and jumped and not self._passes(vector, recognizer):
+        if vector is not None and not self._passes(vector, recognizer):
             self._unlike.append(key)
             return self._split() if len(self._unlike) > 1 else None
         if frontal:
@@ -84,6 +83,10 @@ class Track:
     def finish(self) -> list["Track"]:
         """A last face that did not pass gets no benefit of the doubt."""
         return [self._split(), self] if self._unlike else [self]
+
+    def _is_doubtful(self, time: float) -> bool:
+        since = self.moments[self._confirmed :]
+        return bool(self._unlike) or time - since[0].time >= _RECHECK_SECONDS or any(m.jump > _JUMP for m in since)
 
     def _passes(self, vector: Array, recognizer: Recognizer) -> bool:
         known = [key.vector for key in self.keys if key.vector is not None]

@@ -18,7 +18,7 @@ from app.storage.database import Database
 from app.storage.repository import FeatureRow, Repository, State
 
 T = TypeVar("T")
-_CACHED_MODELS = 256  # about 130 kB each
+_CACHED_MODELS = 200  # about 300 kB each
 _ATTEMPTS = 5
 
 

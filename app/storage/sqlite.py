@@ -1,4 +1,9 @@
-"""One file, which the workers of one machine can share."""
+"""One file, which the workers of one machine can share.
+
+`secure_delete` overwrites an erased row, but not the copies that SQLite may have left in its pages' gaps while it
+balanced a tree. So the large tables begin with a page of padding: what follows it lies in overflow pages, which are
+never copied. The small table of names is written anew after an erasure.
+"""
 
 import sqlite3
 import time
@@ -6,13 +11,20 @@ from contextlib import closing
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.engine.interfaces import DBAPICursor
 
 from app.errors import UnavailableError
 from app.limits import LOCK_WAIT_SECONDS
 
 FILE_NAME = "markovface.sqlite3"
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY")
+_REWRITE_NAMES = """
+    PRAGMA foreign_keys = OFF;
+    BEGIN IMMEDIATE;
+    CREATE TEMP TABLE kept AS SELECT * FROM persons;
+    DELETE FROM persons;
+    INSERT INTO persons SELECT * FROM kept;
+    COMMIT;
+"""
 
 
 class SQLite:
@@ -33,8 +45,10 @@ class SQLite:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, which still holds earlier versions of the erased pages."""
-        with closing(self.engine.raw_connection()) as connection:
+        """The write-ahead log is emptied last, since it holds earlier versions of every page."""
+        with closing(sqlite3.connect(self.place, timeout=LOCK_WAIT_SECONDS)) as connection:
+            _configure(connection, None)
+            connection.executescript(_REWRITE_NAMES)
             _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0)
 
 
@@ -46,7 +60,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _when_free(cursor: sqlite3.Cursor | DBAPICursor, pragma: str, success: object) -> None:
+def _when_free(cursor: sqlite3.Cursor, pragma: str, success: object) -> None:
     """These pragmas do not wait their turn if another process is running the same one."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while time.monotonic() < deadline:

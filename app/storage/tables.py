@@ -12,7 +12,6 @@ from sqlalchemy import (
     String,
     Table,
     Text,
-    UniqueConstraint,
 )
 
 metadata = MetaData(
@@ -50,14 +49,14 @@ samples = Table(
     metadata,
     Column("key", Integer, primary_key=True),
     Column("id", String(32), nullable=False, unique=True),
-    Column("person", ForeignKey("persons.key", ondelete="CASCADE"), nullable=False),
+    Column("person", ForeignKey("persons.key", ondelete="CASCADE"), nullable=False, index=True),
+    Column("padding", LargeBinary),  # see sqlite.py
     Column("filename", Text, nullable=False),
     Column("digest", String(64), nullable=False),
     Column("created_at", DateTime, nullable=False),
     Column("points", LargeBinary, nullable=False),  # 76 x, y pairs of little-endian float64
     Column("labelled", LargeBinary, nullable=False),  # 76 bytes, 0 or 1
     Column("image", LargeBinary, nullable=False),  # JPEG
-    UniqueConstraint("person", "digest"),
 )
 
 # Everything here can be made again from `samples`. During a rebuild a person has a row for each tag.
@@ -66,6 +65,7 @@ derived = Table(
     metadata,
     Column("person", ForeignKey("persons.key", ondelete="CASCADE"), primary_key=True),
     Column("tag", String(64), primary_key=True),
+    Column("padding", LargeBinary),
     Column("samples", Integer, nullable=False),
     Column("spread", Float, nullable=False),
     Column("dimensions", Integer, nullable=False),

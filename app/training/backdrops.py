@@ -13,7 +13,7 @@ from app.parallel import each_seeded
 from app.training.examples import Example
 
 _SIDE = 256
-_DRAWN = 0.5  # for each photo
+_DRAWN = 0.6  # for each photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,24 @@ def _drawing(source: Backdrop, rng: np.random.Generator) -> Backdrop:
             cv2.putText(image, chr(rng.integers(48, 123)), (x, y), cv2.FONT_HERSHEY_SIMPLEX, width / 30, grey, 2)
     shade = cv2.resize(rng.normal(0, rng.uniform(0, 40), [int(rng.integers(3, 60))] * 2), image.shape)
     image = (cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 2.5)) + shade).clip(0, 255).astype(np.uint8)
-    return Backdrop(_blobs(image, source.image, rng) if rng.random() < 0.6 else image)
+    if rng.random() < 0.4:
+        image = _patterned(image, rng)
+    return Backdrop(_blobs(image, source.image, rng) if rng.random() < 0.45 else image)
+
+
+def _patterned(image: Array, rng: np.random.Generator) -> Array:
+    """Stripes, grids or bricks at any angle and in perspective, over a fainter copy of the image."""
+    y, x = np.mgrid[:_SIDE, :_SIDE].astype(np.float32)
+    depth = 1 + (rng.uniform(-0.3, 0.6) * x + rng.uniform(-0.3, 0.6) * y) / _SIDE
+    plane = (x + 1j * y) / depth * np.exp(1j * rng.uniform(0, np.pi)) / (4 * 8 ** rng.random())
+    duty = rng.uniform(0.1, 0.5)
+    lines = plane.imag % 1 < duty
+    if rng.random() < 0.6:
+        length = rng.uniform(1, 4)
+        lines |= (plane.real / length + np.floor(plane.imag) * rng.choice([0, 0.5])) % 1 < duty / length
+    pattern = cv2.GaussianBlur(lines.astype(np.float32), (0, 0), rng.uniform(0.5, 1.5)) * rng.uniform(-120, 120)
+    ground = (image - 128.0) * rng.random() ** 2 + rng.uniform(60, 190)
+    return np.asarray((ground + pattern).clip(0, 255), np.uint8)
 
 
 def _blobs(texture: Array, photo: Array, rng: np.random.Generator) -> Array:

@@ -17,8 +17,10 @@ from app.perceptron import Layer, Perceptron
 from app.training.backdrops import Backdrop, backdrops
 from app.training.examples import Example, disguised, jitter
 from app.training.perceptron import packed, train_perceptron, unpacked
+from app.training.turning import turned
 
-_POSED_COPIES = 14  # there are few profiles, so each is disguised this many times
+_ASIDE = 12  # degrees of yaw from which a face can be turned further
+_POSED_COPIES = 9  # there are few profiles, so each is disguised this many times
 _LOOKS = 4  # windows for each face
 # The share of face windows that each of the first two stages lets through. A face has several windows.
 _SIEVE_RECALL, _SCREEN_RECALL = 0.985, 0.985
@@ -46,7 +48,9 @@ def train_detector(
             found += each_seeded(look, disguised(examples, scenes, rng, reshape=True), rng)
         return found
 
-    columns = [np.concatenate(column) for column in zip(*looks(faces, 2), *looks(posed, _POSED_COPIES), strict=True)]
+    aside = [face for face in faces if abs(face.row.yaw or 0) > _ASIDE]
+    seen = [*looks(faces, 2), *looks(posed, _POSED_COPIES), *looks(each_seeded(turned, aside * 2, rng), 1)]
+    columns = [np.concatenate(column) for column in zip(*seen, strict=True)]
     coarse, fine = _Looks(*columns[:3]), _Looks(*columns[3:])
     places = backdrops([*faces, *posed], mean, rng)
 
@@ -101,8 +105,8 @@ def _false_windows(
 ) -> Array:
     def search(place: Backdrop, rng: np.random.Generator) -> Array:
         picture = place.picture()
-        levels = cascade.sieved(sieve, picture, picture.bounds, _LEAST * rng.uniform(1, 1.3), 1.5 * picture.width)
-        cells = np.concatenate([level.cells[place.lacks_face(level.factors, level.shifts)] for level in levels])
+        found = cascade.sieved(sieve, picture, picture.bounds, _LEAST * rng.uniform(1, 1.3), 1.5 * picture.width)
+        cells = found.cells[place.lacks_face(found.factors, found.shifts)]
         if screen:
             cells = cells[screen(cells)[:, 0] > -2]
         return packed(cells[rng.permutation(len(cells))[:most]])

@@ -68,12 +68,12 @@ def train_all(
     )
 
     posed = posed_examples(rows, general, check)
-    turned = [*with_derived_yaw(faces, posed, general), *posed]
-    detector = step("detector", Cascade, lambda: train_detector(faces, posed, general.mean, scenes, rng("detector")))
+    derived = with_derived_yaw(faces, posed, general)
+    detector = step("detector", Cascade, lambda: train_detector(derived, posed, general.mean, scenes, rng("detector")))
     segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces, rows, general.mean, rng("segmenter")))
 
     def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
-        looks = pose.collect_looks(turned, general.mean, detector, scenes, rng("looks"), *segmenters)
+        looks = pose.collect_looks([*derived, *posed], general.mean, detector, scenes, rng("looks"), *segmenters)
         return replace(pose.train_pose(looks, rng("pose"), rich=rich), segmenters=segmenters)
 
     step("pose_rich", PoseEstimator, train_pose)

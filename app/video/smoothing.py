@@ -16,7 +16,7 @@ from app.pose.estimator import ANGLES, STEP, orientation_of
 
 _YAWS, _SPEEDS = np.arange(-100, 101, 5.0), np.arange(-25, 26, 5.0)  # degrees, and degrees an observation
 _AGILITIES = (1.8, 3.5, 7.0, 14.0)  # deviations of the change of speed
-_NOISE, _OUTLIERS, _JUMPS = 5.0, 0.02, 1e-3
+_NOISE, _OUTLIERS, _JUMPS = 6.0, 0.02, 1e-3
 _SAME = 1.5  # degrees. Frames this close repeat one error, so they count as one observation
 _CHUNK, _MARGIN = 500, 25
 _STICKY = 2.0  # degrees past its edge that an orientation is kept

@@ -21,13 +21,13 @@ export function photo(address, size, { around, label, kind = "" }, ...marks) {
   return svg("svg", { class: `photo ${kind}`, viewBox: view.join(" "), role: "group", "aria-label": label }, image, marks);
 }
 
-export function faceMarks(face, size, text) {
+export function faceMarks(face, size, text, scale = 1) {
   const { box } = face;
-  const letter = Math.max(size.width, size.height) / 32;
+  const letter = (scale * Math.max(size.width, size.height)) / 32;
   return svg("g", { class: face.match && "known" },
     svg("rect", box),
     face.landmarks && svg("path", { d: contours(face.landmarks) }),
-    svg("text", { x: box.x, y: Math.max(letter, box.y - letter / 3), "font-size": letter }, text));
+    svg("text", { x: box.x, y: Math.max(letter, box.y - letter / 3), "font-size": letter }, text.length > 24 ? `${text.slice(0, 23)}…` : text));
 }
 
 export const facing = (yaw) => (Math.abs(yaw) < 11.25 ? "frontal" : `${Math.abs(yaw).toFixed(0)}° ${yaw > 0 ? "right" : "left"}`);

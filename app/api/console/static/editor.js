@@ -6,7 +6,7 @@ import { Status } from "./widgets.js";
 
 export const PUPILS = [31, 36];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const HINT = "Drag a point that is off, and the others follow. Orange points stay put. Keys: arrows move a point, N and P choose another.";
+export const HINT = "Drag a point that is off, and the others follow. Orange points stay put. Keys: arrows move a point, N and P choose another.";
 
 export class LandmarkEditor {
   #status = new Status();
@@ -22,7 +22,7 @@ export class LandmarkEditor {
     }));
     this.picture = photo(address, size, { around: face.box, kind: "editor", label: "Landmarks" }, this.outline, this.dots);
     this.undo = button("Reset points", () => this.#reset(), "quiet");
-    this.node = html("div", { class: "stack" }, this.picture, html("p", { class: "soft" }, HINT, this.undo), this.#status.node);
+    this.node = html("div", { class: "stack" }, this.picture, this.#status.node, this.undo);
     this.#reset();
   }
 

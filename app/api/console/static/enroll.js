@@ -2,7 +2,7 @@ import { call, pointsFile } from "./api.js";
 import { openCamera } from "./camera.js";
 import { button, count, heading, html, show } from "./dom.js";
 import { faceMarks, photo } from "./drawing.js";
-import { LandmarkEditor, PUPILS } from "./editor.js";
+import { HINT, LandmarkEditor, PUPILS } from "./editor.js";
 import { addressOf, dropZone, PHOTOS, Status } from "./widgets.js";
 
 /** One photo that waits to be enrolled. It is ready once it has an editor. */
@@ -27,7 +27,7 @@ class Draft {
     };
     if (faces.length === 1) return edit(faces[0]);
     show(this.#body,
-      photo(address, image, { label: "The faces found" }, usable.map((face, i) => faceMarks(face, image, `${i + 1}`))),
+      photo(address, image, { label: "The faces found" }, usable.map((face, i) => faceMarks(face, image, `${i + 1}`, 2.2))),
       html("div", { class: "row" }, "Which face?", usable.map((face, i) => button(`Face ${i + 1}`, () => edit(face, PUPILS)))));
   }
 }
@@ -111,5 +111,6 @@ export function enrollPage(signal, personId) {
     html("form", { class: "row", onsubmit }, html("label", {}, "Name", name), forcing, submit),
     status.node,
     tiles,
+    html("p", { class: "soft hint" }, HINT),
   ];
 }

@@ -1,6 +1,6 @@
 import { call, request } from "./api.js";
 import { button, count, heading, html, show } from "./dom.js";
-import { LandmarkEditor } from "./editor.js";
+import { HINT, LandmarkEditor } from "./editor.js";
 import { addressOf, ask, Status } from "./widgets.js";
 
 const SOURCES = { automatic: "Automatic landmarks", completed: "Partly labelled", labelled: "Labelled" };
@@ -31,7 +31,7 @@ export function personPage(signal, id) {
     const { landmarks, labelled } = await call("GET", route);
     const size = { width: image.naturalWidth, height: image.naturalHeight };
     const editor = new LandmarkEditor(file, image.src, size, { landmarks, box: boxAround(landmarks) }, labelled.flatMap((flag, i) => (flag ? [i] : [])));
-    if ((await ask("Landmarks", editor.node, "Save", { wide: true })) && editor.labels) await call("PATCH", route, { json: { points: editor.labels } });
+    if ((await ask("Landmarks", [editor.node, html("p", { class: "soft" }, HINT)], "Save", { wide: true })) && editor.labels) await call("PATCH", route, { json: { points: editor.labels } });
   }
 
   async function tile(sample) {

@@ -31,6 +31,7 @@ export function ask(title, content, action, { kind = "primary", wide = false } =
       html("div", { class: "row" }, button("Cancel", () => dialog.close()), html("button", { value: "yes", class: kind }, action))));
   document.body.append(dialog);
   dialog.showModal();
+  dialog.querySelector("circle[tabindex='0']")?.focus();
   return new Promise((resolve) => dialog.addEventListener("close", () => {
     dialog.remove();
     resolve(dialog.returnValue === "yes");
