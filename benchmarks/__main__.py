@@ -1,5 +1,6 @@
 """python -m benchmarks MUCT_FOLDER. Needs Linux, two cores, the `bench` extra and 7 GB of temporary space."""
 
+import itertools
 import os
 import shutil
 import time
@@ -77,7 +78,7 @@ class Benchmark:
         )
 
     def throughput(self) -> None:
-        """Six clients, on the same two cores."""
+        """Six clients, which share the two cores, send for three seconds. The median of five such turns."""
         setups = {
             "one core": (self.one, None),
             "two cores": (self.cores, None),
@@ -86,10 +87,13 @@ class Benchmark:
         calls = [material.probe(photo) for photo in self.photos[::10]]
 
         def rate(service: Service) -> float:
+            def answered(client: Service) -> int:
+                sent = itertools.takewhile(lambda _: time.perf_counter() < started + 3, itertools.cycle(calls))
+                return len([client.send(call) for call in sent])
+
             clients, started = [service.another_client() for _ in range(6)], time.perf_counter()
             with pinned(self.cores), ThreadPoolExecutor(len(clients)) as pool:
-                list(pool.map(lambda client: [client.send(call) for call in calls], clients))
-            return len(clients) * len(calls) / (time.perf_counter() - started)
+                return sum(pool.map(answered, clients)) / (time.perf_counter() - started)
 
         with ExitStack() as stack:
             services = [stack.enter_context(serving(self.scratch / "descriptor", *setup)) for setup in setups.values()]

@@ -73,11 +73,11 @@ def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **
     command += ["--workers", str(workers)] if workers else []
     with pinned(cores):
         process = subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
-    with process, httpx.Client(trust_env=False, timeout=300) as client:
+    with process:
         try:
             while process.poll() is None:
                 with suppress(httpx.TransportError):
-                    client.get(f"http://127.0.0.1:{port}/readyz").raise_for_status()
+                    httpx.get(f"http://127.0.0.1:{port}/readyz", trust_env=False, timeout=300).raise_for_status()
                     break
                 time.sleep(0.2)
             else:

@@ -4,7 +4,7 @@ from PIL import Image
 
 from app.pipeline import finder
 from tests.conftest import ENROLLED, serving
-from tests.faces import detected_points, faces, group_photo, named, opened, orl, problem, saved
+from tests.faces import detected_points, faces, group_photo, named, opened, orl, problem, saved, send_enroll
 
 GREY = opened(orl(2, 6)).resize((184, 224), Image.Resampling.BICUBIC)
 
@@ -34,6 +34,16 @@ def test_a_small_face_in_a_large_jpeg_is_read_at_full_size(tmp_path):
     with serving(tmp_path, min_face_size=0.04) as client:
         points = detected_points(client, saved(wall, "JPEG", quality=95))
         assert np.abs(points - [2001, 1503] - detected_points(client, saved(GREY))).mean() < 0.7
+
+
+def test_a_200_megapixel_phone_photo_is_enrolled(client):
+    wall = Image.new("L", (16320, 12240), 70)
+    wall.paste(opened(orl(2, 1)).resize((2760, 3360)), (9000, 5000))
+    enrolled = send_enroll(client, "Ada", [("a.jpg", saved(wall, "JPEG"))]).json()
+    route = f"/persons/{enrolled['person']['id']}/samples/{enrolled['samples'][0]['id']}"
+    found = detected_points(client, client.get(f"{route}/image").content)
+    assert np.abs(found - client.get(route).json()["landmarks"]).mean() < 1.5
+    assert named(client, orl(2, 2)) == "Ada"
 
 
 def test_too_many_faces_are_refused(office, monkeypatch):

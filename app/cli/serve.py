@@ -31,15 +31,14 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
         os.environ["MARKOVFACE_THREADS"] = str(max(math.ceil(cores / workers), min(cores, 2)))
     workers = workers or 1
 
-    with TemporaryDirectory(prefix="markovface-metrics-") as counts:
-        if workers == 1:
-            fault = _prepare(settings)
-        else:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:  # so that this one stays small
-                fault = apart.submit(_prepare, settings).result()
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        if fault:
+    # In a process of its own, which takes the compiler's memory with it.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        if fault := apart.submit(_prepare, settings).result():
             raise SetupError("cannot_start", fault)
+
+    with TemporaryDirectory(prefix="markovface-metrics-") as counts:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
         uvicorn.run(
             "app.api.application:create_app",
             factory=True,
@@ -54,12 +53,15 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
 
 
 def _prepare(settings: Settings) -> str | None:
-    """Migrates, downloads and rebuilds once, with progress shown, before any worker starts. Returns what failed."""
-    from app.services.wiring import open_services  # noqa: PLC0415
+    """Migrates, downloads, rebuilds and compiles once, before any worker starts. Returns what failed."""
+    from app.pipeline.engine import exercise
+    from app.services.rebuild import prepare
+    from app.services.wiring import open_storage
 
     logging.config.dictConfig(log_config(structured=True))
     try:
-        with open_services(settings, progress):
-            return None
+        with open_storage(settings) as (database, registry):
+            exercise(prepare(database, registry, settings.features, progress))
     except MarkovFaceError as error:
         return error.detail
+    return None

@@ -38,6 +38,11 @@ def gallery_sizes(persons: int, *, strangers: bool) -> list[int]:
     return [*(size for size in _SIZES if 1.5 * size < largest), largest]
 
 
+def modes(recognizer: Recognizer) -> list[Mode]:
+    """`paper` would cost a network ten passes in each of thousands of searches."""
+    return [mode for mode in Mode if mode is not Mode.PAPER or not recognizer.extractor.neural]
+
+
 def searches(
     probe: Reading,
     recognizer: Recognizer,
@@ -49,14 +54,15 @@ def searches(
     """In galleries with and without the probe's person. A photo without a face is a miss, and names nobody."""
     own = [entry for entry in entries if entry.id == probe.person]
     others = [entry for entry in entries if entry.id != probe.person]
+    vector = recognizer.vectors([face])[0] if (face := probe.usable(recognizer)) else None
     for size in sizes:
         strange = 0 if size > len(others) else 1 if size == len(others) else _STRANGER_SEARCHES
         for fixed in [own] * len(own) + [[]] * strange:
             gallery = Gallery(fixed + [others[i] for i in rng.permutation(len(others))[: size - len(fixed)]])
-            for mode in Mode:
+            for mode in modes(recognizer):
                 outcome = False, 0.0, False
-                if probe.automatic:
-                    found = recognizer.identify(probe.automatic, gallery, model_of, Query(mode, top_k=1))
+                if face:
+                    found = recognizer.identify(face, gallery, model_of, Query(mode, top_k=1), vector)
                     outcome = (
                         found.candidates[0].entry.id == probe.person,
                         found.candidates[0].confidence,

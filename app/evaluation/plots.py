@@ -47,7 +47,7 @@ def plot_open_set(results: Results, path: Path) -> None:
 def plot_confusion(results: Results, path: Path) -> None:
     """The default model beside the paper's configuration. Shades are shares of a row."""
     shown = [row for row in results.pose if row.boxes == "detector" and row.model in ("rich", "paper")]
-    figure = Figure(figsize=(5 * len(shown), 5), layout="constrained")
+    figure = Figure(figsize=(5 * len(shown), 5.4), layout="constrained")
     for index, row in enumerate(shown, 1):
         axes = figure.add_subplot(1, len(shown), index, xlabel="Estimated orientation", ylabel="True orientation")
         counts = np.array(row.confusion)

@@ -34,7 +34,12 @@ def ranks(probe: Reading, recognizer: Recognizer, gallery: Gallery, model_of: Mo
     def rank(entries: Iterable[Entry]) -> float:
         return next((place for place, entry in enumerate(entries, 1) if entry.id == probe.person), math.inf)
 
-    found = {name: search(probe.automatic, query) for name, query in CURVES.items()}
+    most = DEPTH if recognizer.extractor.neural else MAX_STATES  # each state costs a network a pass
+    found = {
+        name: search(probe.usable(recognizer), query)
+        for name, query in CURVES.items()
+        if query.states(MAX_STATES) <= most
+    }
     if probe.manual:
         found[MANUAL] = search(probe.manual, CURVES["GP-ASM"])
     result = {name: rank(c.entry for c in one.candidates) if one else math.inf for name, one in found.items()}

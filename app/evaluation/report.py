@@ -51,7 +51,8 @@ def _identity_sections(results: Results) -> Iterator[str]:
     yield (
         f"<p>{results.persons} persons enrolled from {results.gallery_photos} photos ({results.refused_photos} "
         f"refused). {results.probes} probes and {results.stranger_photos} photos of strangers. In "
-        f"{results.detection_failures} of those no face was aligned: they count as misses, and name nobody.</p>"
+        f"{results.detection_failures} of those no face was aligned: they count as misses, unless "
+        "<code>sface</code> names them all the same.</p>"
     )
     yield "<h2>Misses against strangers named</h2>"
     yield (
@@ -78,10 +79,10 @@ def _identity_sections(results: Results) -> Iterator[str]:
 
     yield "<h2>Ranks (the paper's Figures 4 and 5)</h2>"
     yield '<img src="ranks.png" alt="Rank curves for each method">'
-    methods = next(iter(results.features.values())).rank_curves
+    methods = max((f.rank_curves for f in results.features.values()), key=len)
     yield _table(
         ["Rank-1 (%)", *methods],
-        ([kind, *(curve[0] for curve in f.rank_curves.values())] for kind, f in results.features.items()),
+        ([kind, *(f.rank_curves.get(method, [None])[0] for method in methods)] for kind, f in results.features.items()),
     )
     yield "<h2>Ablation</h2><p>The ten states of the paper's chain, ranked by each part of equation 15.</p>"
     yield _table(["Rank-1 (%)", *ABLATION], ([kind, *f.ablation.values()] for kind, f in results.features.items()))

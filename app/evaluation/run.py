@@ -7,7 +7,7 @@ import numpy as np
 
 from app.arrays import Array
 from app.datasets import Row, indices_by_person
-from app.domain import FeatureKind, Mode, Progress
+from app.domain import FeatureKind, Progress
 from app.errors import InputError
 from app.evaluation import alignment_errors, open_set, ranks
 from app.evaluation.face_set import FaceSet
@@ -84,7 +84,7 @@ def evaluate(
         stranger_photos=strangers,
         detection_failures=len(failures),
         alignment=alignment_errors.table(errors) if errors else None,
-        features={kind: _feature_results(outcomes, kind, r.false_match_rate, sizes) for kind, r in recognizers.items()},
+        features={kind: _feature_results(outcomes, kind, r, sizes) for kind, r in recognizers.items()},
         problems=refusals + failures,
     )
 
@@ -98,15 +98,15 @@ def _texture_model(faces: FaceSet, finder: FaceFinder) -> TextureModel | None:
 
 
 def _feature_results(
-    outcomes: Sequence[_Outcome], kind: FeatureKind, rate: float, sizes: Sequence[int]
+    outcomes: Sequence[_Outcome], kind: FeatureKind, recognizer: Recognizer, sizes: Sequence[int]
 ) -> FeatureResults:
     ranked = [outcome.ranks[kind] for outcome in outcomes if outcome.ranks]
     searches = [search for outcome in outcomes for search in outcome.searches[kind]]
-    methods = [*ranks.CURVES, *([ranks.MANUAL] if any(ranks.MANUAL in probe for probe in ranked) else [])]
+    methods = [method for method in (*ranks.CURVES, ranks.MANUAL) if any(method in probe for probe in ranked)]
     return FeatureResults(
-        false_match_rate=100 * rate,
+        false_match_rate=100 * recognizer.false_match_rate,
         rank_curves={method: ranks.curve(ranked, method) for method in methods},
         ablation={method: ranks.curve(ranked, method)[0] for method in ranks.ABLATION},
-        open_set=[open_set.summary(searches, mode, size) for size in sizes for mode in Mode],
+        open_set=[open_set.summary(searches, mode, size) for size in sizes for mode in open_set.modes(recognizer)],
         reliability=list(open_set.reliability(searches)),
     )

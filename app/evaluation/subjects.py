@@ -27,6 +27,10 @@ class Reading:
     manual: Alignment | None = None
     labels: Array | None = None
     problem: str | None = None
+    marks: Alignment | None = None  # also of a face that could not be aligned
+
+    def usable(self, recognizer: Recognizer) -> Alignment | None:
+        return self.marks if recognizer.extractor.neural else self.automatic
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +49,10 @@ def read(row: Row, finder: FaceFinder) -> Reading:
     except InputError as error:
         return Reading(row.person, problem=error.detail)
     faces = finder.find(picture)
-    automatic = central(faces, picture).alignment if faces else None
-    return Reading(row.person, automatic, manual, labels, None if automatic else f"{row.path}: No face was aligned.")
+    face = central(faces, picture) if faces else None
+    automatic = face.alignment if face else None
+    problem = None if automatic else f"{row.path}: No face was aligned."
+    return Reading(row.person, automatic, manual, labels, problem, face.marks if face else None)
 
 
 def enroll(

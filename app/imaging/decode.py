@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -11,7 +12,7 @@ from pillow_heif import register_heif_opener
 from app.arrays import Array
 from app.errors import InputError, TooLargeError
 from app.imaging.picture import Picture, ReducedPicture
-from app.limits import MAX_IMAGE_BYTES, MAX_PIXELS
+from app.limits import MAX_IMAGE_BYTES, MAX_JPEG_PIXELS, MAX_PIXELS
 
 # Pillow also reads formats that start other programs, such as EPS, so the list is closed.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
@@ -33,6 +34,7 @@ SUFFIXES = {
 _LEAST_REDUCED = 640  # pixels of the shorter side
 
 register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
 
 
 def decode(data: bytes, filename: str | None = None) -> Picture:
@@ -41,31 +43,33 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
         raise InputError("empty_file", "The file is empty.", filename)
     if len(data) > MAX_IMAGE_BYTES:
         raise TooLargeError("file_too_large", f"The file is larger than {MAX_IMAGE_BYTES >> 20} MB.", filename)
+    return _decode(data, filename, coarsest=True)
+
+
+def _decode(data: bytes, filename: str | None, *, coarsest: bool) -> Picture:
+    """Only JPEG can skip detail while decoding, which saves most of the time and memory."""
     with _opened(data, filename) as image:
         width, height = image.size
-        factor = max(f for f in (1, 2, 4, 8) if f == 1 or min(image.size) >= f * _LEAST_REDUCED)
-        # Only JPEG can skip detail while decoding, which saves most of the time and memory.
+        finest = 1 if width * height <= MAX_PIXELS else 2
+        factor = max([finest, *(f for f in (2, 4, 8) if coarsest and min(image.size) >= f * _LEAST_REDUCED)])
         if factor == 1 or not image.draft(None, (width // factor, height // factor)):
             return Picture(_upright(image))
         size = (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
-        small = _upright(image)
-
-    def full() -> Array:
-        with _opened(data, filename) as again:
-            return _upright(again)
-
-    return ReducedPicture(small, factor, size, full)
+        sharper = partial(_decode, data, filename, coarsest=False) if factor > finest else None
+        return ReducedPicture(_upright(image), factor, size, sharper)
 
 
 @contextmanager
 def _opened(data: bytes, filename: str | None) -> Iterator[Image.Image]:
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+            baseline = image.format in ("JPEG", "MPO") and not image.info.get("progressive")
+            if image.width * image.height > (MAX_JPEG_PIXELS if baseline else MAX_PIXELS):
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
-        raise TooLargeError("too_many_pixels", f"The image has more than {MAX_PIXELS:,} pixels.", filename) from None
+        detail = f"An image has at most {MAX_PIXELS:,} pixels, or {MAX_JPEG_PIXELS:,} as a baseline JPEG."
+        raise TooLargeError("too_many_pixels", detail, filename) from None
     except UnidentifiedImageError:
         detail = "This is not a readable JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or PGM image."
         raise InputError("unreadable_image", detail, filename) from None

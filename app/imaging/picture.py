@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -41,6 +41,10 @@ class Picture:
         view = _warped(self._colour_octaves, to_view, width, height)
         return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
 
+    def region(self, left: int, top: int, right: int, bottom: int, size: tuple[int, int]) -> Array:
+        """A rectangle of the photo, shrunk to `size`."""
+        return np.asarray(cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA))
+
     @cached_property
     def _grey_octaves(self) -> list[Array]:
         return [self.grey]
@@ -56,28 +60,32 @@ class ReducedPicture(Picture):
     Coordinates are those of the full size.
     """
 
-    def __init__(self, small: Array, factor: int, size: tuple[int, int], full: Callable[[], Array]) -> None:
-        self._small, self._load = Picture(small), full
+    def __init__(self, small: Array, factor: int, size: tuple[int, int], sharper: Callable[[], Picture] | None) -> None:
+        self._small, self._sharper = Picture(small), cache(sharper) if sharper else None
         self._from_small = Similarity(factor, (factor - 1) / 2 * (1 + 1j))
         self.width, self.height = size
 
-    @cached_property
+    @property
     def pixels(self) -> Array:
-        return self._load()
+        return self._sharper().pixels if self._sharper else cv2.resize(self._small.pixels, (self.width, self.height))
 
     def view(self, to_view: Similarity, width: int, height: int) -> Array:
-        if self._suffices(to_view):
-            return self._small.view(self._from_small.then(to_view), width, height)
-        return super().view(to_view, width, height)
+        picture, transform = self._source(to_view)
+        return picture.view(transform, width, height)
 
     def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
-        if self._suffices(to_view):
-            return self._small.colour_view(self._from_small.then(to_view), width, height)
-        return super().colour_view(to_view, width, height)
+        picture, transform = self._source(to_view)
+        return picture.colour_view(transform, width, height)
 
-    def _suffices(self, to_view: Similarity) -> bool:
+    def region(self, left: int, top: int, right: int, bottom: int, size: tuple[int, int]) -> Array:
+        zoom = sum(size) / (right - left + bottom - top)
+        shift = (complex(*size) - zoom * complex(left + right - 1, top + bottom - 1) - (1 + 1j)) / 2
+        return self.colour_view(Similarity(zoom, shift), *size)
+
+    def _source(self, to_view: Similarity) -> tuple[Picture, Similarity]:
         """Most training faces are enlarged by half for the finest descriptors, so that much does no harm."""
-        return self._from_small.scale * to_view.scale <= 1.5
+        reduced = self._from_small.then(to_view)
+        return (self._sharper(), to_view) if self._sharper and reduced.scale > 1.5 else (self._small, reduced)
 
 
 def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:

@@ -1,11 +1,17 @@
 """Everything that looks at a photo, as the settings choose it for one kind of features."""
 
+import io
 from dataclasses import dataclass
 
+from PIL import Image
+
 from app.domain import DetectorKind, FeatureKind
+from app.geometry.similarity import Similarity
+from app.imaging.decode import decode
 from app.pipeline.finder import FaceFinder
+from app.pipeline.gallery import Entry, Gallery
 from app.pipeline.models import ModelStore
-from app.pipeline.recognizer import Recognizer
+from app.pipeline.recognizer import Query, Recognizer
 from app.pose.estimator import PoseEstimator
 from app.resources import models_folder
 from app.settings import Settings
@@ -29,3 +35,15 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
         store.pose(settings.pose_model),
         store.recognizer(kind, settings.false_match_rate or rate),
     )
+
+
+def exercise(engine: Engine) -> None:
+    """Runs every step on a blank photo, which loads this thread's networks and compiles or loads the kernels."""
+    Image.new("RGB", (640, 480)).save(blank := io.BytesIO(), "JPEG")
+    picture, place, general = decode(blank.getvalue()), Similarity(60, 320 + 240j), engine.finder.general
+    engine.finder.find(picture)
+    engine.pose.estimate(picture, place)
+    face = general.refine(general.locate(picture, place))
+    features, model = engine.recognizer.learn([face])
+    gallery = Gallery(Entry(str(number), "", features) for number in range(32))
+    engine.recognizer.identify(face, gallery, lambda _: model, Query(shortlist=2))

@@ -41,25 +41,26 @@ class FaceFinder:
     def find(self, picture: Picture, expected: Sequence[Similarity] = ()) -> list[Face]:
         """Every face, largest first. `expected` are the places of faces in the frame before."""
         side, area = min(picture.width, picture.height), picture.width * picture.height
-        least = max(self.smallest * side, _LEAST_PIXELS, math.sqrt(area / _MOST_SPOTS))
+        least = _least(picture, self.smallest)
         tilt = _TILT if area < _STRIP * side**2 else 90
         faces: list[Face] = []
 
-        def search(detector: Detector, height: float, *rolls: float) -> list[float]:
-            """Returns the heights of the sure faces so far."""
+        def search(detector: Detector, height: float, *rolls: float) -> None:
             with stage("detect"):
                 sightings = [s for roll in rolls for s in detector.detect(picture, height, roll)]
             self._add(picture, sightings, faces, least, _PROFILE if rolls == (0,) else _SMALL_PROFILE)
+
+        def sure_heights() -> list[float]:
             return [face.place.scale * FACE_HEIGHT for face in faces if face.odds > SURE]
 
         search(self.detector, least, 0)
         self._add(picture, self.cascade.settled(picture, expected), faces, 0, _EXPECTED)
-        if heights := search(self.detector, least):
+        if heights := sure_heights():
             search(self.cascade, max(least, _COMPANION * min(heights)), -tilt, tilt)
-        elif not search(self.detector, least, -tilt, tilt, 180):
-            self._add(
-                picture, self._inside(picture, picture.bounds)[:1] if side > least else [], faces, least, _SMALL_PROFILE
-            )
+        else:
+            search(self.detector, least, -tilt, tilt, 180)
+        if not sure_heights() and side > least:
+            self._add(picture, self._inside(picture, picture.bounds)[:1], faces, least, _SMALL_PROFILE)
         if not faces:
             search(haar.ViolaJones(), least, 0)
         return sorted(faces, key=lambda face: -face.box.area)
@@ -71,6 +72,9 @@ class FaceFinder:
         best = sightings[0] if sightings else Sighting(Similarity(math.sqrt(box.area) / _BOX_UNITS[1], box.centre), 0)
         with stage("align"):
             face = fit(picture, replace(best, odds=max(best.odds, SURE)), self.general, self.check)
+        if face is None and self.detector is not self.cascade:  # it may know five points of the face
+            others = self.detector.detect(picture, max(best.box.height / 3, _least(picture, 0)))
+            best = replace(best, points=next((s.points for s in others if s.box.overlap(best.box) > _SAME_SPOT), None))
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
     def _inside(self, picture: Picture, box: Box) -> list[Sighting]:
@@ -116,6 +120,12 @@ class FaceFinder:
 
 def central(faces: Iterable[Face], picture: Picture) -> Face:
     return min(faces, key=lambda face: abs(face.box.centre - picture.bounds.centre))
+
+
+def _least(picture: Picture, share: float) -> float:
+    """The height in pixels of the smallest face that is sought."""
+    spot = math.sqrt(picture.width * picture.height / _MOST_SPOTS)
+    return max(share * min(picture.width, picture.height), _LEAST_PIXELS, spot)
 
 
 def _merit(face: Face) -> float:

@@ -156,7 +156,6 @@ class Recognizer:
             candidate = Candidate(ranked.entries[i], float(confidence), float(ranked.distances[i]))
             candidates.append(_in_chain(candidate, top_down.chain, i) if top_down and i < count else candidate)
         accepted = margins[order[0]] > decision.required_margin(size, self.false_match_rate)
-        face.frame.release()
         return Identification(face, candidates, bool(accepted), top_down)
 
     def bottom_up(self, face: Alignment, gallery: Gallery, count: int, vector: Array | None = None) -> BottomUp:

@@ -3,7 +3,6 @@
 import io
 import math
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -23,11 +22,12 @@ def cut_out(face: Alignment, labelled: Array) -> StoredFace:
     picture, place = face.frame.picture, face.frame.to_image
     box = Box.around(place(_CORNERS)).grown(1).intersection(picture.bounds)
     left, top = int(box.x), int(box.y)
-    region = picture.pixels[top : math.ceil(box.y + box.height), left : math.ceil(box.x + box.width)]
-    size = np.array(region.shape[1::-1])
+    right, bottom = math.ceil(box.x + box.width), math.ceil(box.y + box.height)
+    right, bottom = min(right, picture.width), min(bottom, picture.height)
+    size = np.array([right - left, bottom - top])
     kept = np.ceil(size * min(1, _MOST_PIXELS_A_UNIT / place.scale)).astype(int)
     file = io.BytesIO()
-    Image.fromarray(cv2.resize(region, tuple(kept), interpolation=cv2.INTER_AREA)).save(file, "JPEG", quality=95)
+    Image.fromarray(picture.region(left, top, right, bottom, tuple(kept.tolist()))).save(file, "JPEG", quality=95)
     return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
 
 

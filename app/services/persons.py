@@ -68,9 +68,7 @@ class Persons:
                 self._merge(repository, person, holder)
             else:
                 raise ConflictError("name_taken", "Another person has this name.")
-            renamed = repository.person((holder or person).id)
-        self.registry.forget()  # the old name
-        return renamed
+            return repository.person((holder or person).id)
 
     def erase(self, person_id: str) -> None:
         with self.database.write() as repository:

@@ -2,6 +2,7 @@
 
 from app.domain import FeatureKind, Progress
 from app.errors import SetupError
+from app.pipeline.engine import Engine
 from app.services.registry import Registry
 from app.storage.database import Database
 
@@ -38,7 +39,7 @@ def stored_features(database: Database) -> FeatureKind | None:
         raise SetupError("newer_database", f"The database uses {name} features. Upgrade markovface.") from None
 
 
-def prepare(database: Database, registry: Registry, wanted: FeatureKind | None, progress: Progress) -> None:
+def prepare(database: Database, registry: Registry, wanted: FeatureKind | None, progress: Progress) -> Engine:
     """At start-up: set up a new database, and bring one that older models made up to date."""
     if stored_features(database) is None:
         first = wanted or FeatureKind.DESCRIPTOR
@@ -57,4 +58,4 @@ def prepare(database: Database, registry: Registry, wanted: FeatureKind | None, 
         current = repository.state().tag == registry.store.tag(kind)
     if not current:
         rebuild(database, registry, kind, progress)
-    registry.engine(kind)
+    return registry.engine(kind)

@@ -11,7 +11,7 @@ from app.limits import MAX_STATES
 from app.pipeline.engine import Engine
 from app.pipeline.fitting import Face, aligned_face
 from app.pipeline.gallery import Entry, Gallery
-from app.pipeline.recognizer import Identification, Query, Recognizer, one_face_each
+from app.pipeline.recognizer import Identification, ModelOf, Query, Recognizer, one_face_each
 from app.pipeline.stored_face import restore
 from app.pose.estimator import Pose
 from app.services.faces import Photo, faces_in, one_face
@@ -49,7 +49,7 @@ class Recognition:
         scene = _detect(photo, now.engine)
 
         def search(now: Snapshot) -> list[Identification]:
-            return [now.engine.recognizer.identify(s.face.marks, now.gallery, now.model_of, query) for s in scene.faces]
+            return _identify_all(scene, now.engine.recognizer, now.gallery, now.model_of, query)
 
         return _with_names(scene, self.registry.with_snapshot(search, now))
 
@@ -62,7 +62,8 @@ class Recognition:
         face = one_face(photo, engine.finder, select, partial=engine.recognizer.extractor.neural)
         if isinstance(against, str):
             return face.box, self.registry.with_snapshot(lambda now: self._compare(face.marks, against, now))
-        return face.box, _compare([face.marks], one_face(against, engine.finder, select).marks, engine.recognizer)[0]
+        gallery, model_of = _gallery_of(one_face(against, engine.finder, select).marks, engine.recognizer)
+        return face.box, engine.recognizer.identify(face.marks, gallery, model_of, Query())
 
     def compare_all(self, photo: Photo, reference: Photo | StoredFace) -> tuple[SeenFace, Scene]:
         """Every face of a photo against one other face. Also returns that one."""
@@ -72,7 +73,7 @@ class Recognition:
         else:
             source = one_face(reference, engine.finder, Select.ONLY)
         scene = _detect(photo, engine)
-        found = _compare([seen.face.marks for seen in scene.faces], source.marks, engine.recognizer)
+        found = _identify_all(scene, engine.recognizer, *_gallery_of(source.marks, engine.recognizer), Query())
         return _seen(source, engine), _with_names(scene, found)
 
     def _compare(self, face: Alignment, person_id: str, now: Snapshot) -> Identification:
@@ -95,10 +96,19 @@ def _seen(face: Face, engine: Engine) -> SeenFace:
         return SeenFace(face, engine.pose.estimate(face.marks.frame.picture, face.place), Identification(face.marks))
 
 
-def _compare(faces: Sequence[Alignment], reference: Alignment, recognizer: Recognizer) -> list[Identification]:
+def _gallery_of(reference: Alignment, recognizer: Recognizer) -> tuple[Gallery, ModelOf]:
     features, model = recognizer.learn([reference])
-    gallery = Gallery([Entry("", "", features)])
-    return [recognizer.identify(face, gallery, lambda _: model, Query()) for face in faces]
+    return Gallery([Entry("", "", features)]), lambda _: model
+
+
+def _identify_all(
+    scene: Scene, recognizer: Recognizer, gallery: Gallery, model_of: ModelOf, query: Query
+) -> list[Identification]:
+    found = []
+    for marks in (seen.face.marks for seen in scene.faces):
+        found.append(recognizer.identify(marks, gallery, model_of, query))
+        marks.frame.release()
+    return found
 
 
 def _with_names(scene: Scene, found: Sequence[Identification]) -> Scene:

@@ -1,22 +1,15 @@
 """The one place where settings become services."""
 
-import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
-from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from app.domain import Progress, Upload, quietly
-from app.geometry.similarity import Similarity
-from app.imaging.decode import decode
-from app.pipeline.gallery import Entry, Gallery
-from app.pipeline.recognizer import Query
+from app.domain import Progress, quietly
+from app.pipeline.engine import exercise
 from app.services.enrollment import Enrollment
-from app.services.faces import Photo
 from app.services.indexing import Indexing
 from app.services.persons import Persons
 from app.services.rebuild import prepare
@@ -36,16 +29,8 @@ class Services:
     indexing: Indexing
 
     def warm_up(self) -> None:
-        """Read the gallery, load this thread's networks, and run every kernel once on a blank photo."""
-        blank = io.BytesIO()
-        Image.fromarray(np.zeros((480, 640, 3), np.uint8)).save(blank, "JPEG")
-        self.recognition.detect(Photo(Upload("", blank.getvalue())))
-        engine, picture, place = self.registry.snapshot().engine, decode(blank.getvalue()), Similarity(60, 320 + 240j)
-        face = engine.finder.general.refine(engine.finder.general.locate(picture, place))
-        engine.pose.estimate(picture, place)
-        features, model = engine.recognizer.learn([face])
-        gallery = Gallery(Entry(str(number), "", features) for number in range(32))
-        engine.recognizer.identify(face, gallery, lambda _: model, Query(shortlist=2))
+        """Read the gallery, and make this thread ready to answer at full speed."""
+        exercise(self.registry.snapshot().engine)
 
 
 def configure_libraries() -> None:

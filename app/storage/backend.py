@@ -12,5 +12,5 @@ class Backend(Protocol):
     def begin(self, connection: Connection, *, writes: bool) -> None:
         """A reader gets one consistent view. A writer waits until it is the only one, in any process."""
 
-    def scrub(self) -> None:
-        """Remove what the database still holds of erased rows, as far as a client can."""
+    def scrub(self, patience: float) -> None:
+        """Remove what the database still holds of erased rows, as far as a client can. Waits so many seconds."""

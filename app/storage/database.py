@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from alembic import command
@@ -13,6 +13,7 @@ from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from app.errors import SetupError, UnavailableError
+from app.limits import LOCK_WAIT_SECONDS
 from app.resources import migrations_folder
 from app.settings import Settings
 from app.storage.backend import Backend
@@ -30,11 +31,12 @@ class Database:
         place = self._backend.place
         try:
             self._migrate()
-            self._backend.scrub()  # in case a process was killed just after an erasure
         except (DBAPIError, sqlite3.Error) as error:
             raise SetupError("bad_database", f"Cannot open the database {place}: {_cause(error)}.") from error
         except CommandError as error:
             raise SetupError("newer_database", f"{place} is from a newer markovface. Upgrade to open it.") from error
+        with suppress(UnavailableError, sqlite3.OperationalError):  # a backup in progress must not stop a start
+            self._backend.scrub(1)  # in case a process was killed just after an erasure
 
     @contextmanager
     def read(self) -> Iterator[Repository]:
@@ -51,7 +53,7 @@ class Database:
     def scrub(self) -> None:
         """Call this after an erasure."""
         with _available():
-            self._backend.scrub()
+            self._backend.scrub(LOCK_WAIT_SECONDS)
 
     def close(self) -> None:
         self._backend.engine.dispose()

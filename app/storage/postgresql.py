@@ -27,5 +27,5 @@ class PostgreSQL:
         else:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def scrub(self) -> None:
+    def scrub(self, patience: float) -> None:
         """Only the server's operator can. docs/deployment.md says how."""

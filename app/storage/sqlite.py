@@ -44,25 +44,25 @@ class SQLite:
     def begin(self, connection: Connection, *, writes: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
-    def scrub(self) -> None:
+    def scrub(self, patience: float) -> None:
         """The write-ahead log is emptied last, since it holds earlier versions of every page."""
-        with closing(sqlite3.connect(self.place, timeout=LOCK_WAIT_SECONDS)) as connection:
+        with closing(sqlite3.connect(self.place, timeout=patience)) as connection:
             _configure(connection, None)
             connection.executescript(_REWRITE_NAMES)
-            _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0)
+            _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0, patience)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # the driver would not begin a transaction for a SELECT or for DDL
     connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII
-    _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal")
+    _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal", LOCK_WAIT_SECONDS)
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _when_free(cursor: sqlite3.Cursor, pragma: str, success: object) -> None:
+def _when_free(cursor: sqlite3.Cursor, pragma: str, success: object, patience: float) -> None:
     """These pragmas do not wait their turn if another process is running the same one."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + patience
     while time.monotonic() < deadline:
         try:
             cursor.execute(pragma)
