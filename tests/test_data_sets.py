@@ -94,7 +94,7 @@ def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, model_d
         return json.loads((models / "manifest.json").read_text())
 
     manifest = train()
-    for name in ("detector", "pose_paper", "lda_calibration"):
+    for name in ("general", "detector", "lda_calibration"):
         (models / f"{name}.npz").unlink()
     assert train("--resume") == manifest, "the same seed gives the same files"
 

@@ -106,12 +106,11 @@ class FaceFinder:
 
     def _turned(self, picture: Picture, sighting: Sighting, least: float, bar: float) -> Face | None:
         if sighting.points is not None:  # the pose models are used to the cascade's places
-            ours = self.cascade.settled(picture, [sighting.place], -math.inf)[0]
-            # Only the cascade knows an upside-down face from a profile, so without it this face is not sure.
-            agreed = ours.odds > _EXPECTED and ours.box.overlap(sighting.box) > _SAME_SPOT
-            sighting = (
-                replace(sighting, place=ours.place) if agreed else replace(sighting, odds=min(sighting.odds, SURE))
-            )
+            near = [s for s in self._inside(picture, sighting.box) if 0.6 < s.place.scale / sighting.place.scale < 1.6]
+            if near and near[0].odds > _EXPECTED:
+                sighting = replace(sighting, place=near[0].place)
+            else:  # only the cascade knows an upside-down face from a profile, so without it this face is not sure
+                sighting = replace(sighting, odds=min(sighting.odds, SURE))
         elif sighting.place.scale * FACE_HEIGHT < _SMALL * least:
             bar = _SMALL_PROFILE
         face = unaligned_face(picture, sighting, self.general.mean)

@@ -16,13 +16,13 @@ from app.pipeline.recognizer import Recognizer
 from app.pipeline.stored_face import cut_out
 from app.video.cuts import change
 
-KEY_FRAMES = 5
+_KEY_FRAMES = 5
 _FRONTAL = 35  # degrees of yaw within which a face is fit to be named or compared
 _GOOD_UNIT = 48  # pixels; a larger face is no easier to name
 _BUST = Similarity(3, 7.5 + 6.5j), 16, 18  # head and shoulders, three pixels a unit
 # A face is compared with its track's at least this often, and whenever the bust changes this much in 8-bit colours.
 _RECHECK_SECONDS, _JUMP = 1.0, 6.0
-_ALIKE_RATE = 0.1
+_ALIKE_RATE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +67,7 @@ class Track:
             return None
         frontal = abs(yaw) <= _FRONTAL and not face.marks.partial
         quality = 10 * frontal + min(face.place.scale / _GOOD_UNIT, 1) + min(face.odds, 30) / 30 - abs(yaw) / 30
-        wanted = len(self.keys) < KEY_FRAMES or quality > self.keys[-1].quality
+        wanted = len(self.keys) < _KEY_FRAMES or quality > self.keys[-1].quality
         if not (wanted or (frontal and self._is_doubtful(time))):
             return None
         vector = recognizer.vectors([face.marks])[0] if frontal else None
@@ -77,7 +77,7 @@ class Track:
             return self._split() if len(self._unlike) > 1 else None
         if frontal:
             self._confirmed, self._unlike = len(self.moments), []
-        self.keys = sorted([*self.keys, key], key=lambda k: -k.quality)[:KEY_FRAMES]
+        self.keys = sorted([*self.keys, key], key=lambda k: -k.quality)[:_KEY_FRAMES]
         return None
 
     def finish(self) -> list["Track"]:

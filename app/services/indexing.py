@@ -1,7 +1,5 @@
 """Who is on screen in a video, when, and facing where. Nothing of the video is kept."""
 
-import statistics
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -17,6 +15,7 @@ from app.video.decode import open_video
 from app.video.smoothing import Segment, segments, smoothed, steadied
 
 _FRAMES_A_STEP = 10
+_SHARES = (3, 1, 1)  # of the false match rate, for a track's best frames. A plain majority named a sixth fewer tracks
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,25 +91,20 @@ class _Namer:
 
 
 def _vote(keys: Sequence[KeyFrame], now: Snapshot) -> Candidate | None:
-    """The person whom most of the key frames match.
+    """The person whom a key frame matches, and whom most of them rank first.
 
-    If each of n frames names a stranger at a rate r, then k of them do so at no more than r n / k, however alike they
-    are. So with each frame held to k / n of the service's rate, that rate holds for the track.
+    The frames share the false match rate out among themselves, so it holds for the track however alike they are.
     """
-    keys = [key for key in keys if key.vector is not None] or keys
-    if not keys:
+    keys = ([key for key in keys if key.vector is not None] or keys)[: len(_SHARES)]
+    recognizer, found = now.engine.recognizer, []
+    for key, share in zip(keys, _SHARES, strict=False):
+        strict = replace(recognizer, false_match_rate=recognizer.false_match_rate * share / sum(_SHARES[: len(keys)]))
+        found.append(strict.identify(restore(key.face, strict.general), now.gallery, now.model_of, Query(top_k=1)))
+    matches = [one.candidates[0] for one in found if one.accepted]
+    if len({match.entry for match in matches}) != 1:
         return None
-    needed, recognizer = len(keys) // 2 + 1, now.engine.recognizer
-    recognizer = replace(recognizer, false_match_rate=recognizer.false_match_rate * needed / len(keys))
-    votes = defaultdict(list)
-    for key in keys:
-        found = recognizer.identify(restore(key.face, recognizer.general), now.gallery, now.model_of, Query(top_k=1))
-        if found.accepted:
-            votes[found.candidates[0].entry].append(found.candidates[0])
-    winners = max(votes.values(), key=len, default=[])
-    if len(winners) < needed:
-        return None
-    return replace(winners[0], confidence=statistics.median(winner.confidence for winner in winners))
+    agreeing = sum(one.candidates[0].entry is matches[0].entry for one in found)
+    return max(matches, key=lambda match: match.confidence) if 2 * agreeing > len(found) else None
 
 
 def _indexed(track: Track, match: Candidate | None) -> IndexedTrack:

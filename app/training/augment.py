@@ -71,8 +71,8 @@ def remoulded(image: Array, rng: np.random.Generator) -> Array:
     """Another nose, chin and forehead, by a smooth warp. For faces whose landmarks do not matter."""
     coarse, fine = (rng.normal(0, reach * UNIT, (count, count, 2)) for count, reach in ((5, 0.045), (11, 0.015)))
     shift = sum(cv2.resize(x.astype(np.float32), (SIZE, SIZE), interpolation=cv2.INTER_CUBIC) for x in (coarse, fine))
-    flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return np.asarray(cv2.remap(image, np.asarray(shift), np.empty(0), flags, borderMode=cv2.BORDER_REPLICATE))
+    y, x = np.mgrid[:SIZE, :SIZE].astype(np.float32) + np.asarray(shift).transpose(2, 0, 1)[::-1]
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _cropped(image: Array, shape: Array, rng: np.random.Generator) -> Array:

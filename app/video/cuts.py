@@ -10,6 +10,7 @@ from app.arrays import Array
 # Changes are mean differences of 8-bit colours between the thumbnails of two frames.
 _CERTAIN, _LIKELY = 45.0, 20.0
 _SUDDEN = 2.5  # times the usual change of the shot
+_UNKNOWN = 11.0  # stands for that until something has moved
 
 
 def change(before: Array, after: Array) -> float:
@@ -28,6 +29,6 @@ class CutDetector:
         last, self._last = self._last, thumbnail
         if last is None or (amount := change(last, thumbnail)) < 0.5:  # a repeated frame says nothing of the shot
             return False
-        usual = statistics.median(self._recent or [0])
+        usual = statistics.median(self._recent or [_UNKNOWN])
         self._recent.append(amount)
         return amount > _CERTAIN or amount > max(_LIKELY, _SUDDEN * usual)
