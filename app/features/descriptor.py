@@ -8,7 +8,8 @@ from app.arrays import Array, Model, unit_rows
 from app.features.base import Extractor
 from app.features.patch_metric import PatchMetric
 from app.geometry import landmarks
-from app.imaging.channels import CELLS, DESCRIPTOR_SIZE, ORIENTATIONS
+from app.imaging.cells import mirrored_cells
+from app.imaging.channels import CELLS, DESCRIPTOR_SIZE
 from app.imaging.frame import Frame, Scale
 
 _SCALES = (Scale(16, 2), Scale(24, 2), Scale(32, 2), Scale(48, 2), Scale(64, 2))
@@ -25,7 +26,7 @@ _SITES: list[dict[int, float]] = [
 _LEFT = np.array([[site.get(point, 0) for point in range(landmarks.COUNT)] for site in _SITES])
 _BOTH_SIDES = np.array([_LEFT, _LEFT[:, landmarks.MIRROR]])
 # The order of a descriptor's entries in the mirror image.
-_FLIP = np.arange(DESCRIPTOR_SIZE).reshape(CELLS, CELLS, -1)[:, ::-1, (4 - np.arange(8)) % ORIENTATIONS].ravel()
+_FLIP = mirrored_cells(np.arange(DESCRIPTOR_SIZE).reshape(CELLS, CELLS, -1)).ravel()
 
 
 @dataclass(frozen=True, eq=False)

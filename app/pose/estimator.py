@@ -21,13 +21,12 @@ ANGLES = STEP * np.array(ORIENTATIONS)
 _CANVAS, _CANVAS_SIZE = Similarity(24, 55.5 + 55.5j), 112
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Pose:
     yaw: float  # degrees, positive when the nose points to the image's right
     orientation: int
     roll: float  # degrees, clockwise
     confidence: float  # that `orientation` is exactly right
-    posterior: Array  # (9,) over ORIENTATIONS. A yaw between two of them is shared out by its nearness to each
 
 
 def orientation_of(yaw: float) -> int:
@@ -51,7 +50,7 @@ class Readout(Model):
         yaw = float(posterior @ ANGLES)
         orientation = orientation_of(yaw)
         odds = logit(posterior[ORIENTATIONS.index(orientation)].clip(1e-6, 1 - 1e-6))
-        return Pose(yaw, orientation, roll, float(expit(self.confidence @ [odds, 1])), posterior)
+        return Pose(yaw, orientation, roll, float(expit(self.confidence @ [odds, 1])))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,13 @@ from app.domain import Person, Sample, Select, StoredFace, Upload, clean_name
 from app.errors import InputError, RefusedError, TooLargeError
 from app.geometry import landmarks
 from app.labels.pairing import pair
-from app.limits import MAX_PHOTOS_PER_REQUEST, MAX_SAMPLES_PER_PERSON
+from app.limits import MAX_PHOTOS_PER_REQUEST
 from app.pipeline.gallery import Entry, PersonFeatures
 from app.pipeline.recognizer import Query, Recognizer
 from app.pipeline.stored_face import cut_out, restore
 from app.services.faces import Photo, one_face
 from app.services.registry import OutdatedError, Registry, Snapshot
+from app.services.samples import check_sample_count
 from app.storage.database import Database
 from app.storage.repository import Repository
 
@@ -83,8 +84,7 @@ class Enrollment:
                 person = repository.person_named(name) or repository.add_person(name)
             known = {sample.digest: sample for sample in repository.samples(person)}
             fresh = list({face.digest: face for face in faces if face.digest not in known}.values())
-            if len(known) + len(fresh) > MAX_SAMPLES_PER_PERSON:
-                raise TooLargeError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
+            check_sample_count(len(known) + len(fresh))
             if not request.force and (own := repository.features(person, str(now.state.tag))):
                 refusals += _other_people(recognizer, person, PersonFeatures(**vars(own)), fresh)
             if refusals:

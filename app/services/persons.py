@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.domain import Person, Sample, StoredFace, clean_name, normal_name
-from app.errors import ConflictError, NotFoundError, TooLargeError
+from app.errors import ConflictError, NotFoundError
 from app.geometry import landmarks
 from app.imaging.decode import decode
 from app.labels.formats import from_json_points
 from app.labels.pairing import blaming
 from app.labels.points import Point
-from app.limits import MAX_SAMPLES_PER_PERSON
 from app.pipeline.labelled import labelled_alignment
 from app.services.registry import Registry
+from app.services.samples import copy_new_samples
 from app.storage.database import Database
 from app.storage.repository import Repository
 
@@ -129,11 +129,7 @@ class Persons:
         return person.samples
 
     def _merge(self, repository: Repository, person: Person, into: Person) -> None:
-        known = {sample.digest for sample in repository.samples(into)}
-        moving = [sample for sample in repository.samples(person) if sample.digest not in known]
-        if len(known) + len(moving) > MAX_SAMPLES_PER_PERSON:
-            raise TooLargeError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
-        repository.remove_person(person)
-        for sample in moving:
-            repository.copy_sample(into, sample)
+        moving = repository.samples(person)
+        repository.remove_person(person)  # first, so that the samples can keep their ids
+        copy_new_samples(repository, into, moving)
         self.registry.retrain(repository, into)

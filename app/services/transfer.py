@@ -14,6 +14,7 @@ from app.geometry.landmarks import COUNT
 from app.imaging.decode import decode
 from app.limits import MAX_SAMPLES_PER_PERSON
 from app.services.registry import Registry
+from app.services.samples import copy_new_samples
 from app.storage.database import Database
 from app.storage.repository import Repository
 
@@ -90,7 +91,7 @@ def import_(database: Database, registry: Registry, path: Path, progress: Progre
         try:
             with database.write() as repository:
                 person, is_new = _person_for(repository, record, merge=merge)
-                added = _add_samples(repository, person, record)
+                added = copy_new_samples(repository, person, (sample.sample() for sample in record.samples))
                 if added:
                     registry.retrain(repository, person)
         except InputError as error:
@@ -111,16 +112,6 @@ def _person_for(repository: Repository, record: _Person, *, merge: bool) -> tupl
             "name_taken", "Another person has this name. Rename them, or use --merge if they are the same."
         )
     return namesake, False
-
-
-def _add_samples(repository: Repository, person: Person, record: _Person) -> int:
-    known = {sample.digest for sample in repository.samples(person)}
-    fresh = {sample.sha256: sample for sample in record.samples if sample.sha256 not in known}
-    if len(known) + len(fresh) > MAX_SAMPLES_PER_PERSON:
-        raise InputError("too_many_samples", f"A person has at most {MAX_SAMPLES_PER_PERSON} samples.")
-    for sample in fresh.values():
-        repository.copy_sample(person, sample.sample())
-    return len(fresh)
 
 
 def _read(path: Path, *, check: bool) -> Iterator[_Person]:
