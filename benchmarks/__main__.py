@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
-from app.datasets import read_manifest
-from app.services.wiring import configure_libraries
-from app.settings import load_settings
 from benchmarks import material
 from benchmarks.peers import Pipeline, dlib_pipeline, opencv_pipeline
 from benchmarks.service import Service, Timing, pinned, serving
+from markovface.core.settings import load_settings
+from markovface.research.datasets import read_manifest
+from markovface.services.wiring import configure_libraries
 
 _STAGES = ("decode", "detect", "align", "pose", "features", "search", "chain", "gallery")
 _MIXED_SIZES = ((120, 160), (240, 320), (480, 640), (700, 900), (960, 1280), (1500, 2000))

@@ -13,10 +13,10 @@ import av
 import cv2
 import numpy as np
 
-from app.arrays import Array, unit_rows
-from app.datasets import Row, indices_by_person
-from app.storage.sqlite import FILE_NAME
 from benchmarks.service import Call
+from markovface.core.arrays import Array, unit_rows
+from markovface.research.datasets import Row, indices_by_person
+from markovface.storage.sqlite import FILE_NAME
 
 VIDEO_SECONDS = 20
 

@@ -8,7 +8,7 @@ import cv2
 import dlib
 import numpy as np
 
-from app.neural import SFACE, YUNET
+from markovface.vision.neural import SFACE, YUNET
 
 Pipeline = Callable[[bytes], object]
 _FIVE_POINTS = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]], np.float32)

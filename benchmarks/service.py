@@ -69,7 +69,7 @@ def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **
         port = free.getsockname()[1]
     env = {k: v for k, v in os.environ.items() if not k.startswith("MARKOVFACE_") or k == "MARKOVFACE_MODEL_DIR"}
     env |= {f"MARKOVFACE_{name.upper()}": value for name, value in (settings | {"data_dir": str(data_dir)}).items()}
-    command = [sys.executable, "-m", "app", "serve", "--port", str(port)]
+    command = [sys.executable, "-m", "markovface", "serve", "--port", str(port)]
     command += ["--workers", str(workers)] if workers else []
     with pinned(cores):
         process = subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)

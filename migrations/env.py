@@ -1,4 +1,4 @@
-"""Alembic's entry point. app.storage.database hands it an open transaction."""
+"""Alembic's entry point. markovface.storage.database hands it an open transaction."""
 
 from alembic import context
 

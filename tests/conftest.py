@@ -6,10 +6,10 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
-from app.api.application import create_app
-from app.pipeline.models import ModelStore
-from app.resources import models_folder
-from app.settings import Settings
+from markovface.api.application import create_app
+from markovface.core.resources import models_folder
+from markovface.core.settings import Settings
+from markovface.pipeline.models import ModelStore
 from tests import databases
 from tests.faces import enroll
 

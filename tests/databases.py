@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 from sqlalchemy import URL, create_engine, text
 
-from app.storage.sqlite import FILE_NAME
+from markovface.storage.sqlite import FILE_NAME
 
 cluster = None
 

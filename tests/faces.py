@@ -6,7 +6,7 @@ import json
 import numpy as np
 from PIL import Image
 
-from app.cli.demo import orl_folder
+from markovface.cli.demo import orl_folder
 
 
 def orl(person, number):

@@ -10,7 +10,7 @@ import httpx
 
 from tests.databases import free_port, storage
 
-COMMAND = (sys.executable, "-m", "app")
+COMMAND = (sys.executable, "-m", "markovface")
 
 
 def environment(data_dir, **settings):

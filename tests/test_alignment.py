@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from app.domain import FeatureKind
-from app.geometry import landmarks
-from app.geometry.procrustes import mean_shape, to_tangent
-from app.geometry.similarity import Similarity
-from app.imaging import channels
-from app.imaging.decode import decode
-from app.pipeline.recognizer import PersonModel
+from markovface.core.domain import FeatureKind
+from markovface.pipeline.recognizer import PersonModel
+from markovface.vision.geometry import landmarks
+from markovface.vision.geometry.procrustes import mean_shape, to_tangent
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.imaging import channels
+from markovface.vision.imaging.decode import decode
 from tests.faces import orl
 
 similarities = st.builds(

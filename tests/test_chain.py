@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
-from app.markov.chain import limit_distribution, paper_chain, recognition_probabilities
-from app.markov.mixture import mixture_chain
+from markovface.vision.markov.chain import limit_distribution, paper_chain, recognition_probabilities
+from markovface.vision.markov.mixture import mixture_chain
 from tests.conftest import ENROLLED, serving
 from tests.faces import enroll, face, orl, problem
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from app.cli.demo import orl_folder
+from markovface.cli.demo import orl_folder
 from tests.conftest import needed, serving
 from tests.faces import enroll, group_photo, no_face, orl
 from tests.server import server

@@ -7,8 +7,8 @@ import shutil
 import numpy as np
 import pytest
 
-from app.datasets import read_manifest
-from app.geometry.box import Box
+from markovface.research.datasets import read_manifest
+from markovface.vision.geometry.box import Box
 from tests.conftest import serving
 from tests.faces import enroll, face, faces, named, orl, send_enroll
 from tests.server import run

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.geometry import landmarks
-from app.limits import MAX_PHOTOS_PER_REQUEST
-from app.services.registry import Registry
+from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
+from markovface.services.registry import Registry
+from markovface.vision.geometry import landmarks
 from tests.faces import (
     detected_points,
     enroll,

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from app.domain import StoredFace
-from app.pipeline.gallery import Entry, Gallery, PersonFeatures
-from app.settings import Settings
-from app.storage.database import Database
-from app.storage.sqlite import FILE_NAME
+from markovface.core.domain import StoredFace
+from markovface.core.settings import Settings
+from markovface.pipeline.gallery import Entry, Gallery, PersonFeatures
+from markovface.storage.database import Database
+from markovface.storage.sqlite import FILE_NAME
 from tests.conftest import ENROLLED, serving
 from tests.databases import sql
 from tests.faces import (
@@ -149,7 +149,7 @@ def test_it_runs_without_avx_and_without_a_network(tmp_path):
         "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
     }
     offline = "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))"
-    command = [sys.executable, "-c", f"import os, sys; {offline}; from app.cli.main import main; main()"]
+    command = [sys.executable, "-c", f"import os, sys; {offline}; from markovface.cli.main import main; main()"]
     done = run(
         "demo", data_dir=tmp_path / "untouched", command=command, env=plain if platform.machine() == "x86_64" else {}
     )

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from app.geometry.similarity import Similarity
-from app.hmm import recursions
-from app.hmm.mixtures import Mixtures, lbg, moments
-from app.imaging.decode import decode
-from app.pose import observations, p2dhmm
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.hmm import recursions
+from markovface.vision.hmm.mixtures import Mixtures, lbg, moments
+from markovface.vision.imaging.decode import decode
+from markovface.vision.pose import observations, p2dhmm
 from tests.faces import orl
 
 

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from app.api import runtime
-from app.limits import MAX_JSON_BYTES, MAX_REQUEST_BYTES
+from markovface.api import runtime
+from markovface.core.limits import MAX_JSON_BYTES, MAX_REQUEST_BYTES
 from tests.conftest import serving
 from tests.faces import orl, problem
 

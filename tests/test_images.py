@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.pipeline import finder
+from markovface.pipeline import finder
 from tests.conftest import ENROLLED, serving
 from tests.faces import detected_points, faces, group_photo, named, opened, orl, problem, saved, send_enroll
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from app.domain import Upload
-from app.errors import InputError
-from app.geometry import landmarks
-from app.labels.pairing import pair, single
+from markovface.core.domain import Upload
+from markovface.core.errors import InputError
+from markovface.vision.geometry import landmarks
+from markovface.vision.labels.pairing import pair, single
 
 FIVE = [[30.5, 50.0], [62.0, 50.25], [46.0, 70.0], [34.0, 86.0], [58.0, 86.0]]
 NAMES = list(landmarks.NAMED)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.datasets import read_manifest
-from app.errors import SetupError
-from app.features.sface import SFaceFeatures
-from app.neural import SFACE, YUNET
+from markovface.core.errors import SetupError
+from markovface.research.datasets import read_manifest
+from markovface.vision.features.sface import SFaceFeatures
+from markovface.vision.neural import SFACE, YUNET
 from tests.conftest import ENROLLED, serving
 from tests.databases import free_port
 from tests.faces import enroll, face, faces, group_photo, named, no_face, opened, orl, saved, send_enroll

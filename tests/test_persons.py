@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from app.geometry import landmarks
+from markovface.vision.geometry import landmarks
 from tests.conftest import ENROLLED
 from tests.databases import sql
 from tests.faces import enroll, face, named, orl, problem

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from app.datasets import indices_by_person, read_manifest
-from app.detection import cascade
-from app.domain import PoseKind
-from app.geometry.similarity import Similarity
-from app.imaging.cells import cell_map, face_cells, mirrored_cells
-from app.imaging.decode import decode
-from app.pose.estimator import orientation_of
-from app.training.segmenter import outline_blocks
+from markovface.core.domain import PoseKind
+from markovface.research.datasets import indices_by_person, read_manifest
+from markovface.research.training.segmenter import outline_blocks
+from markovface.vision.detection import cascade
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.imaging.cells import cell_map, face_cells, mirrored_cells
+from markovface.vision.imaging.decode import decode
+from markovface.vision.pose.estimator import orientation_of
 from tests.faces import face, faces, group_photo, orl, saved, send_enroll
 from tests.server import run
 from tests.videos import encoded, tracks

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from app.geometry import landmarks
+from markovface.vision.geometry import landmarks
 from tests.conftest import ENROLLED, serving
 from tests.faces import (
     detected_points,

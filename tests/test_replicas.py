@@ -14,8 +14,8 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.settings import Settings
-from app.storage.database import Database
+from markovface.core.settings import Settings
+from markovface.storage.database import Database
 from tests import databases
 from tests.databases import sql, storage
 from tests.faces import enroll, face, named, orl, problem, send_enroll
@@ -35,9 +35,7 @@ def replicas(tmp_path_factory):
 
 
 def test_many_that_open_a_new_database_together_migrate_it_once(tmp_path):
-    code = (
-        "import sys, app.settings as s, app.storage.database as d; print(flush=True); input(); d.Database(s.Settings())"
-    )
+    code = "import sys, markovface.core.settings as s, markovface.storage.database as d; print(flush=True); input(); d.Database(s.Settings())"
     with ExitStack() as stack:
         openers = [stack.enter_context(start_python(code, tmp_path)) for _ in range(4)]
         for opener in openers:

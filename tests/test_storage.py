@@ -11,16 +11,16 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
-from app.domain import FeatureKind
-from app.errors import SetupError
-from app.pipeline.models import ModelStore, write_manifest
-from app.resources import migrations_folder
-from app.services.rebuild import rebuild
-from app.services.wiring import open_storage
-from app.settings import Settings
-from app.storage.database import Database
-from app.storage.sqlite import FILE_NAME
-from app.storage.tables import metadata
+from markovface.core.domain import FeatureKind
+from markovface.core.errors import SetupError
+from markovface.core.resources import migrations_folder
+from markovface.core.settings import Settings
+from markovface.pipeline.models import ModelStore, write_manifest
+from markovface.services.rebuild import rebuild
+from markovface.services.wiring import open_storage
+from markovface.storage.database import Database
+from markovface.storage.sqlite import FILE_NAME
+from markovface.storage.tables import metadata
 from tests.conftest import serving
 from tests.databases import engine, sql, storage
 from tests.faces import enroll, face, named, orl, problem

@@ -5,9 +5,9 @@ import stat
 
 import pytest
 
-from app.domain import quietly
-from app.errors import InputError
-from app.services import transfer
+from markovface.core.domain import quietly
+from markovface.core.errors import InputError
+from markovface.services import transfer
 from tests.conftest import serving
 from tests.faces import detected_points, enroll, face, named, orl, points_file, send_enroll
 from tests.server import run

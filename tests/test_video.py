@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.api import runtime
-from app.video import decode, smoothing
+from markovface.api import runtime
+from markovface.vision.video import decode, smoothing
 from tests.faces import enroll, orl, problem
 from tests.server import run
 from tests.videos import encoded, scene, summary, tracks, walk

@@ -1,4 +1,4 @@
-"""Keeps what is personal out of SQLite's tree pages and indexes. app/storage/sqlite.py says why."""
+"""Keeps what is personal out of SQLite's tree pages and indexes. storage/sqlite.py says why."""
 
 import sqlalchemy as sa
 from alembic import op

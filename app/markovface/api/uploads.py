@@ -1,0 +1,31 @@
+"""File parts of a request."""
+
+from typing import Annotated
+
+from fastapi import UploadFile
+from pydantic import BeforeValidator
+from starlette.datastructures import UploadFile as Part
+
+from markovface.core.domain import Upload
+from markovface.core.limits import MAX_IMAGE_BYTES
+
+
+def _chosen(part: object) -> object:
+    """For an input that was left alone, a browser's form sends a nameless file, and the docs page an empty text."""
+    return None if part == "" or (isinstance(part, Part) and not (part.filename or part.size)) else part
+
+
+def _all_chosen(parts: list[object]) -> list[object]:
+    return [part for part in parts if _chosen(part)]
+
+
+OptionalFile = Annotated[UploadFile | None, BeforeValidator(_chosen)]
+Files = Annotated[list[UploadFile], BeforeValidator(_all_chosen)]
+
+
+def read_upload(file: UploadFile) -> Upload:
+    """Blocks, so call it from `Runtime.compute`: a waiting request then holds no photo in memory.
+
+    A file past the limit is only read far enough to be refused.
+    """
+    return Upload((file.filename or "upload").replace("\0", ""), file.file.read(MAX_IMAGE_BYTES + 1))

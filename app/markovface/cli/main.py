@@ -1,0 +1,215 @@
+"""The commands and their options. Each imports its machinery when it runs, so that --help is instant."""
+
+import logging.config
+import sys
+from contextlib import nullcontext
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from markovface.cli.console import messages, output, progress
+from markovface.core.domain import DEFAULT_FPS, FeatureKind, IndexFormat, Select
+from markovface.core.errors import InputError, MarkovFaceError
+from markovface.core.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
+from markovface.core.logs import log_config
+from markovface.core.settings import load_settings
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Url = Annotated[
+    str | None, typer.Option(envvar="MARKOVFACE_URL", help="A server to use instead of the local database.")
+]
+Key = Annotated[str | None, typer.Option(envvar="MARKOVFACE_KEY", help="Its API key.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        output.print(f"markovface {version('markovface')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Self-hosted face recognition. Settings come from MARKOVFACE_* environment variables."""
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, typer.Option(help="Any address but loopback needs MARKOVFACE_API_KEYS.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes. By default one a core, up to four.")] = None,
+) -> None:
+    """Run the REST API and the web console."""
+    from markovface.cli.serve import run
+
+    run(load_settings(), host, port, workers)
+
+
+@cli.command()
+def enroll(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="With a subfolder for each person.")],
+    *,
+    select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
+    force: Annotated[bool, typer.Option("--force", help="Accept photos that are clearly not the person.")] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Enroll each subfolder's photos under its name. Exits with 1 if any photo is refused."""
+    from markovface.cli.backend import open_backend
+    from markovface.cli.enroll import run
+
+    with open_backend(url, key) as backend:
+        whole = run(backend, folder, select, force=force)
+    raise typer.Exit(0 if whole else 1)
+
+
+@cli.command()
+def recognize(
+    files: Annotated[list[Path], typer.Argument(help="Photos.")],
+    *,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the API's replies instead of a table.")] = False,
+    annotate: Annotated[Path | None, typer.Option(file_okay=False, help="A folder for annotated copies.")] = None,
+    top_k: Annotated[int, typer.Option(min=1, max=MAX_CANDIDATES, help="Candidates for each face in JSON.")] = 5,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Say who is in photos. Exits with 1 if a file cannot be read."""
+    from markovface.cli.backend import open_backend
+    from markovface.cli.recognize import run
+
+    with open_backend(url, key) as backend:
+        whole = run(backend, files, top_k, annotate, as_json=as_json)
+    raise typer.Exit(0 if whole else 1)
+
+
+@cli.command()
+def index(
+    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="MP4, MOV, MKV, WebM or GIF.")],
+    *,
+    form: Annotated[IndexFormat | None, typer.Option("--format", help="By default as --output ends, or json.")] = None,
+    target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
+    fps: Annotated[float, typer.Option(min=0.01, max=MAX_VIDEO_FPS, help="Frames looked at a second.")] = DEFAULT_FPS,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Say who is on screen in a video, when, and facing where."""
+    from markovface.cli.backend import open_backend
+    from markovface.cli.files import written_whole
+    from markovface.cli.index import run
+
+    if target and target.exists() and target.samefile(video):
+        raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
+    form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
+    with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, open_backend(url, key) as backend:
+        file.write(run(backend, video, fps, form))
+
+
+@cli.command()
+def export(
+    target: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A new file, such as faces.jsonl.")],
+    names: Annotated[
+        list[str] | None, typer.Option("--person", help="A name; repeat for several. By default, all.")
+    ] = None,
+) -> None:
+    """Write persons, with their stored faces and landmarks, to a file that `import` reads."""
+    from markovface.cli.files import written_whole
+    from markovface.services import transfer
+    from markovface.services.persons import Persons
+    from markovface.services.wiring import open_storage
+
+    if target.exists():
+        raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
+    with open_storage(load_settings()) as (database, registry), written_whole(target) as file:
+        persons = Persons(database, registry)
+        count = transfer.export(
+            database, [*map(persons.named, names)] if names else persons.everybody(), file, progress
+        )
+    output.print(f"Persons exported: {count}.")
+
+
+@cli.command("import")
+def import_(
+    source: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="From `export`.")],
+    merge: Annotated[bool, typer.Option("--merge", help="Take a person of the same name for the same one.")] = False,
+) -> None:
+    """Add the persons of an export, with this database's features. Exits with 1 if any is refused."""
+    from markovface.services import transfer
+    from markovface.services.wiring import open_services
+
+    with open_services(load_settings(), progress) as services:
+        result = transfer.import_(services.database, services.registry, source, progress, merge=merge)
+    output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
+    for line in result.refused:
+        messages.print(f"Refused: {line}")
+    raise typer.Exit(1 if result.refused else 0)
+
+
+@cli.command()
+def rebuild(
+    features: Annotated[
+        FeatureKind | None, typer.Option(help="By default MARKOVFACE_FEATURES, or else the database's own.")
+    ] = None,
+) -> None:
+    """Switch the database to other features, from the stored samples. A running service follows at the end."""
+    from markovface.services import rebuild as service
+    from markovface.services.wiring import open_storage
+
+    settings = load_settings()
+    with open_storage(settings) as (database, registry):
+        kind = features or settings.features or service.stored_features(database) or FeatureKind.DESCRIPTOR
+        count = service.rebuild(database, registry, kind, progress)
+    output.print(f"The database uses {kind} features. Persons rebuilt: {count}.")
+
+
+@cli.command()
+def train(
+    data_sets: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Folders with a manifest.csv.")],
+    *,
+    folder: Annotated[Path, typer.Option("--output", file_okay=False, help="Where the models are written.")],
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the models that the folder already has.")] = False,
+    sface: Annotated[bool, typer.Option("--sface", help="Also calibrate SFace, which needs its file.")] = False,
+) -> None:
+    """Train every model from the `train` rows of the data sets."""
+    from markovface.research.training.run import train_all
+
+    train_all(
+        data_sets, folder, load_settings().model_dir, seed=seed, resume=resume, sface=sface, report=messages.print
+    )
+    output.print(f"Done. To serve these models, set MARKOVFACE_TRAINED_MODELS={folder.resolve()}", soft_wrap=True)
+
+
+@cli.command()
+def evaluate(
+    data_set: Annotated[Path, typer.Argument(exists=True, help="A manifest.csv, or a folder of person subfolders.")],
+    folder: Annotated[Path, typer.Option("--output", file_okay=False, help="Where the report goes.")] = Path("report"),
+    features: Annotated[
+        list[FeatureKind] | None, typer.Option(help="Repeat for several. By default the setting, or all but sface.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the random galleries.")] = 0,
+) -> None:
+    """Measure accuracy and error rates on labelled photos. The database is not touched."""
+    from markovface.cli.evaluate import run
+
+    run(load_settings(), data_set, folder, features, seed)
+
+
+@cli.command()
+def demo() -> None:
+    """Enroll a few ORL persons in a temporary database, then recognise other photos of them and a stranger."""
+    from markovface.cli.demo import run
+
+    run(load_settings())
+
+
+def main() -> None:
+    logging.config.dictConfig(log_config(structured=False))
+    try:
+        cli(prog_name="markovface")
+    except (MarkovFaceError, OSError) as error:
+        messages.print(f"Error: {error}")
+        sys.exit(1)

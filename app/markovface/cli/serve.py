@@ -1,0 +1,67 @@
+"""`markovface serve`."""
+
+import logging.config
+import math
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+from tempfile import TemporaryDirectory
+
+import uvicorn
+
+from markovface.api.access import is_loopback
+from markovface.cli.console import progress
+from markovface.core.errors import MarkovFaceError, SetupError
+from markovface.core.logs import log_config
+from markovface.core.settings import Settings
+
+_SHUTDOWN_SECONDS = 25  # for requests in progress; under the 30 that Kubernetes and our compose file allow
+_MOST_WORKERS = 4  # unless more are asked for: each holds the models and the gallery
+
+
+def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
+    if not (settings.has_keys or is_loopback(host)):
+        raise SetupError(
+            "keys_needed", f"On {host} others could reach the stored faces. Set MARKOVFACE_API_KEYS first."
+        )
+    # About half of a request holds Python's global lock, so it takes processes to use more cores fully.
+    if "threads" not in settings.model_fields_set:
+        cores = settings.threads
+        workers = workers or min(cores, _MOST_WORKERS)
+        os.environ["MARKOVFACE_THREADS"] = str(max(math.ceil(cores / workers), min(cores, 2)))
+    workers = workers or 1
+
+    # In a process of its own, which takes the compiler's memory with it.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        if fault := apart.submit(_prepare, settings).result():
+            raise SetupError("cannot_start", fault)
+
+    with TemporaryDirectory(prefix="markovface-metrics-") as counts:
+        if workers > 1:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        uvicorn.run(
+            "markovface.api.application:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            log_config=log_config(structured=True),
+            access_log=False,  # it would log queries, and those hold names
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            timeout_worker_healthcheck=60,  # a large gallery takes a while to load
+        )
+
+
+def _prepare(settings: Settings) -> str | None:
+    """Migrates, downloads, rebuilds and compiles once, before any worker starts. Returns what failed."""
+    from markovface.pipeline.engine import exercise
+    from markovface.services.rebuild import prepare
+    from markovface.services.wiring import open_storage
+
+    logging.config.dictConfig(log_config(structured=True))
+    try:
+        with open_storage(settings) as (database, registry):
+            exercise(prepare(database, registry, settings.features, progress))
+    except MarkovFaceError as error:
+        return error.detail
+    return None

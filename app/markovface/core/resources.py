@@ -1,0 +1,24 @@
+"""What the program finds around it: the folders that ship with the code, and processor cores."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def _shipped(name: str) -> Path:
+    """A wheel carries the folder inside the package; a checkout has it at the top, beside `app`."""
+    inside = _PACKAGE / name
+    return inside if inside.is_dir() else _PACKAGE.parents[1] / name
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def models_folder() -> Path:
+    return _shipped("models_store")
+
+
+def migrations_folder() -> Path:
+    return _shipped("migrations")

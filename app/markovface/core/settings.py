@@ -1,0 +1,50 @@
+"""Settings, read from MARKOVFACE_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from markovface.core.domain import DetectorKind, FeatureKind, PoseKind
+from markovface.core.errors import SetupError
+from markovface.core.resources import available_cores
+
+_PREFIX = "MARKOVFACE_"
+
+
+def _comma_separated(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_comma_separated)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("markovface", appauthor=False))
+    database_url: SecretStr | None = None
+    features: FeatureKind | None = None
+    detector: DetectorKind | None = None
+    pose_model: PoseKind = PoseKind.RICH
+    model_dir: Path | None = None
+    trained_models: Path | None = None
+    false_match_rate: float | None = Field(None, gt=0, le=0.1)
+    min_face_size: float = Field(0.1, ge=0.01, le=0.5)
+    api_keys: Keys = []
+    recognize_keys: Keys = []
+    threads: int = Field(default_factory=available_cores, ge=1)
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.api_keys or self.recognize_keys)
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (f"{_PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}." for problem in error.errors())
+        raise SetupError("bad_setting", " ".join(problems)) from None

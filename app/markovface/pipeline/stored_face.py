@@ -1,0 +1,35 @@
+"""Cuts out the part of a photo that is kept."""
+
+import io
+import math
+
+import numpy as np
+from PIL import Image
+
+from markovface.core.arrays import Array
+from markovface.core.domain import StoredFace
+from markovface.vision.asm.general import Alignment, GeneralModel
+from markovface.vision.geometry.box import Box
+from markovface.vision.imaging.decode import decode
+from markovface.vision.imaging.frame import REACH
+
+_MOST_PIXELS_A_UNIT = 96  # half as many again as the finest descriptor reads
+_CORNERS = REACH * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+
+
+def cut_out(face: Alignment, labelled: Array) -> StoredFace:
+    """The region that features can read, as a new JPEG without any of the photo's metadata."""
+    picture, place = face.frame.picture, face.frame.to_image
+    box = Box.around(place(_CORNERS)).grown(1).intersection(picture.bounds)
+    left, top = int(box.x), int(box.y)
+    right, bottom = math.ceil(box.x + box.width), math.ceil(box.y + box.height)
+    right, bottom = min(right, picture.width), min(bottom, picture.height)
+    size = np.array([right - left, bottom - top])
+    kept = np.ceil(size * min(1, _MOST_PIXELS_A_UNIT / place.scale)).astype(int)
+    file = io.BytesIO()
+    Image.fromarray(picture.region(left, top, right, bottom, tuple(kept.tolist()))).save(file, "JPEG", quality=95)
+    return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
+
+
+def restore(face: StoredFace, general: GeneralModel) -> Alignment:
+    return general.framed(decode(face.image), face.points)

@@ -1,0 +1,53 @@
+"""Frames in, finished tracks out."""
+
+from markovface.core.timing import stage
+from markovface.pipeline.engine import Engine
+from markovface.pipeline.track import Track
+from markovface.vision.imaging.picture import Picture
+from markovface.vision.video.cuts import CutDetector
+from markovface.vision.video.decode import VideoFrame
+from markovface.vision.video.linking import link
+
+_GAP = 1.0  # seconds that a face may be hidden
+_LEAST_MOMENTS = 3  # for a track without one sure face
+
+
+class Tracker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._cuts = engine, CutDetector()
+        self.active: list[Track] = []
+        self._visible: list[Track] = []  # those seen in the last sampled frame
+
+    def step(self, frame: VideoFrame) -> list[Track]:
+        """Returns the tracks that have ended."""
+        for track in self._visible:
+            track.end = frame.time
+        ended = self.finish() if self._cuts.is_cut(frame.thumbnail) else []
+        if frame.picture:
+            lost = [track for track in self.active if frame.time - track.end > _GAP]
+            self.active = [track for track in self.active if track not in lost]
+            ended += _closed(lost) + self._look(frame.time, frame.picture)
+        for track in self._visible:
+            track.end = frame.until
+        return ended
+
+    def finish(self) -> list[Track]:
+        ended, self.active, self._visible = self.active, [], []
+        return _closed(ended)
+
+    def _look(self, time: float, picture: Picture) -> list[Track]:
+        faces = self._engine.finder.find(picture, [track.place for track in self._visible])
+        links = link([(t.place, time - t.moments[-1].time) for t in self.active], [face.place for face in faces])
+        self._visible = [self.active[links[i]] if i in links else Track(face.place) for i, face in enumerate(faces)]
+        self.active += [track for i, track in enumerate(self._visible) if i not in links]
+        with stage("pose"):
+            yaws = [self._engine.pose.estimate(picture, face.place).yaw for face in faces]
+        with stage("track"):
+            parts = zip(self._visible, faces, yaws, strict=True)
+            return [
+                p for track, face, yaw in parts if (p := track.add(time, picture, face, yaw, self._engine.recognizer))
+            ]
+
+
+def _closed(tracks: list[Track]) -> list[Track]:
+    return [part for track in tracks if track.sure or len(track.moments) >= _LEAST_MOMENTS for part in track.finish()]

@@ -1,0 +1,1 @@
+"""Training and evaluation, and the data sets that they read."""

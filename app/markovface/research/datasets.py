@@ -1,0 +1,80 @@
+"""Face data sets on disk: a folder with `manifest.csv` and, optionally, `landmarks.csv`."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from markovface.core.arrays import Array
+from markovface.core.errors import InputError, SetupError
+from markovface.vision.geometry import landmarks
+from markovface.vision.geometry.box import Box
+from markovface.vision.imaging.decode import decode
+from markovface.vision.imaging.picture import Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One photo. `person` is unique across data sets."""
+
+    source: str
+    path: Path
+    person: str
+    role: str
+    yaw: float | None = None
+    box: Box | None = None
+    labels: Array | None = None
+
+    def load(self) -> Picture:
+        try:
+            return decode(self.path.read_bytes(), str(self.path))
+        except OSError as error:
+            raise InputError("unreadable_file", f"{error.strerror}.", str(self.path)) from error
+
+
+def read_manifest(manifest: Path) -> list[Row]:
+    folder = manifest.parent
+    try:
+        labels = _read_labels(folder / "landmarks.csv")
+        source = folder.resolve().name
+        with manifest.open(encoding="utf-8-sig", newline="") as file:
+            return [
+                Row(
+                    source,
+                    folder / line["path"],
+                    f"{source}/{line['person']}",
+                    line["role"],
+                    float(line["yaw"]) if line.get("yaw") else None,
+                    Box(*map(float, line["box"].split(","))) if line.get("box") else None,
+                    labels.get(Path(line["path"]).stem),
+                )
+                for line in csv.DictReader(file)
+            ]
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        detail = (
+            f"{manifest} must be a UTF-8 table with the columns path,person,role and, optionally, yaw,box ({error!r})."
+        )
+        raise SetupError("bad_data_set", detail) from error
+
+
+def training_rows(folders: Iterable[Path]) -> list[Row]:
+    """The only door through which data reaches a model: rows of any other role stay behind."""
+    return [row for folder in folders for row in read_manifest(folder / "manifest.csv") if row.role == "train"]
+
+
+def indices_by_person(persons: Iterable[str]) -> dict[str, list[int]]:
+    groups = defaultdict(list)
+    for index, person in enumerate(persons):
+        groups[person].append(index)
+    return dict(groups)
+
+
+def _read_labels(path: Path) -> dict[str, Array]:
+    if not path.exists():
+        return {}
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        _header, *lines = filter(None, csv.reader(file))
+    return {name: np.array([float(v or "nan") for v in xy]).reshape(landmarks.COUNT, 2) for name, *xy in lines}

@@ -1,0 +1,92 @@
+"""Training faces from the rows that have a yaw and a box, but no landmarks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from markovface.core.arrays import Array
+from markovface.core.parallel import each
+from markovface.research.datasets import Row, indices_by_person
+from markovface.research.training import augment
+from markovface.research.training.examples import Example, cut_example
+from markovface.research.training.linear import ridge
+from markovface.vision.asm.face_check import FaceCheck
+from markovface.vision.asm.general import GeneralModel
+from markovface.vision.detection.sighting import FACE_HEIGHT
+from markovface.vision.geometry import landmarks
+from markovface.vision.geometry.box import Box
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.imaging.picture import Picture
+
+_FRONTAL_YAW = 30  # up to here GP-ASM says better than a box where a face is
+_ALIGNED_YAW = 45  # and up to here its shapes are good enough to learn yaw from
+_YAW_MODES = 6
+_MATTE_UNIT, _MATTE_SIZE = 18, 144  # pixels
+
+
+def posed_examples(rows: Sequence[Row], general: GeneralModel, check: FaceCheck) -> list[Example]:
+    """Where GP-ASM does not fit, the points are the mean face's, placed in the box as in the person's other photos."""
+    rows = [row for row in rows if row.yaw is not None and row.box]
+    boxes = [box_place(row.box) for row in rows if row.box]
+
+    def fitted(index: int) -> Array | None:
+        if abs(rows[index].yaw or 0) > _ALIGNED_YAW:
+            return None
+        picture = rows[index].load()
+        fit = general.locate(picture, general.locate(picture, boxes[index]).frame.to_image)
+        return general.refine(fit).points if check.log_odds(fit) > 0 else None
+
+    fits, points = each(fitted, range(len(rows))), {}
+    for indices in indices_by_person(row.person for row in rows).values():
+        frontal = [i for i in indices if fits[i] is not None and abs(rows[i].yaw or 0) <= _FRONTAL_YAW]
+        errors = [Similarity.between(general.mean, np.asarray(fits[i])).then(boxes[i].inverse) for i in frontal]
+        size, drop = np.median([(e.scale, e.shift.imag) for e in errors or [Similarity()]], axis=0)
+        for i in indices:
+            points[i] = fits[i] if fits[i] is not None else Similarity(size, drop * 1j).then(boxes[i])(general.mean)
+
+    def example(index: int) -> Example:
+        row, shape = rows[index], np.asarray(points[index])
+        matte = _head_matte(row.load(), Similarity.between(general.mean, shape))
+        return replace(cut_example(row, shape, general.mean), matte=matte, fitted=fits[index] is not None)
+
+    return each(example, range(len(rows)))
+
+
+def with_derived_yaw(faces: Sequence[Example], posed: Sequence[Example], general: GeneralModel) -> list[Example]:
+    """Many more people and scenes, whose yaw is derived from their shape by a regression on the posed faces."""
+    model = general.asm.shape
+
+    def turn(shape: Array) -> Array:
+        """The part of the shape that a mirror reverses."""
+        return (model.parameters(shape) - model.parameters(landmarks.mirrored(shape)))[:_YAW_MODES]
+
+    turns, yaws = map(np.array, zip(*((turn(p.points), p.row.yaw) for p in posed if p.fitted), strict=True))
+    weights = ridge(np.r_[turns, -turns], np.r_[yaws, -yaws], 0.05)[0]
+    return [replace(face, row=replace(face.row, yaw=float(turn(face.points) @ weights))) for face in faces]
+
+
+def box_place(box: Box) -> Similarity:
+    """Where the mean face would lie in a box from forehead to chin."""
+    return Similarity(box.height / FACE_HEIGHT, box.centre)
+
+
+def _head_matte(picture: Picture, place: Similarity) -> Array:
+    """Head and shoulders against a plain background, by GrabCut, in the frame of `augment.cut_out`."""
+    to_view = Similarity(_MATTE_UNIT, _MATTE_SIZE / 2 * (1 + 1j))
+    y, x = (np.mgrid[:_MATTE_SIZE, :_MATTE_SIZE] - _MATTE_SIZE / 2) / _MATTE_UNIT
+    labels = np.full(x.shape, cv2.GC_PR_BGD, np.uint8)
+    labels[(np.hypot(x, y) < 1.5) | ((y > 2.2) & (np.abs(x) < 2))] = cv2.GC_PR_FGD
+    labels[np.hypot(x / 0.4, y / 0.8) < 1] = cv2.GC_FGD
+    view = picture.colour_view(place.inverse.then(to_view), _MATTE_SIZE, _MATTE_SIZE)
+    rim = picture.width // 10
+    sides = np.atleast_3d(picture.pixels)[: picture.height // 2, np.r_[:rim, -rim:0]]
+    offsets = view - np.median(sides, axis=(0, 1))
+    unlike = (np.ptp(offsets, axis=2) > 14) | (np.abs(offsets).max(axis=2) > 70)  # in hue, or far in brightness
+    labels[unlike & (np.hypot(x, y) < 2)] = cv2.GC_FGD
+    labels[~unlike & (np.hypot(x, y) > 2.5) & (y < 1.5)] = cv2.GC_BGD
+    cv2.setRNGSeed(0)  # of this thread's generator
+    cv2.grabCut(view, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
+    to_example = to_view.inverse.then(Similarity(augment.UNIT, augment.SIZE / 2 * (1 + 1j)))
+    return Picture(255 * (labels & 1)).view(to_example, augment.SIZE, augment.SIZE)

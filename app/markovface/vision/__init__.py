@@ -1,0 +1,1 @@
+"""The models of the two papers and what they work on: geometry, images, detection, shapes, pose and features."""

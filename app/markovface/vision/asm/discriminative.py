@@ -1,0 +1,69 @@
+"""D-ASM: an Active Shape Model of one person (section 2.2 of Zhao and Chua).
+
+The paper trains it from the person's photos alone. Five photos give four shape modes and singular
+covariances, and such a model aligns worse than GP-ASM. Here a person has their own mean shape, modes and
+templates, shrunk toward how faces vary within and between persons. One photo is then enough.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from markovface.core.arrays import Array, Model, half_precision
+from markovface.vision.asm.appearance import Appearance
+from markovface.vision.asm.model import ActiveShapeModel
+from markovface.vision.asm.shape_model import ShapeModel
+from markovface.vision.geometry.procrustes import to_tangent
+
+MODES = 60
+_SCATTER_PRIOR = 30  # the pooled within-person covariance counts as this many photos
+_TEMPLATE_PRIOR = 1.5  # and the general template as this many
+
+
+@dataclass(frozen=True, eq=False)
+class PersonalParts(Model):
+    """What is stored of a D-ASM. The rest is the same for everybody."""
+
+    shape: ShapeModel
+    templates: Array  # (levels, 76, 128)
+
+
+@dataclass(frozen=True, eq=False)
+class PersonPrior(Model):
+    mean: Array  # (76, 2)
+    between: Array  # (152, 152) covariance of persons' mean shapes
+    within: Array  # (152, 152) covariance of one person's shapes
+    levels: tuple[Appearance, ...]  # general templates, with weights for differences from a person's own
+
+    def train(self, shapes: Array, seen: Array) -> PersonalParts:
+        """From a person's (n, 76, 2) shapes, and the (n, levels, 76, 128) descriptors at their points."""
+        general = np.array([level.templates for level in self.levels])
+        tangent = np.array([to_tangent(shape, self.mean).ravel() for shape in shapes])
+        return PersonalParts(self._shape_model(tangent), half_precision(shrunk_template(general, seen)))
+
+    def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
+        """The model is kept for as long as its parts are, with what its searches have worked out."""
+        if parts not in self._assembled:
+            levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
+            self._assembled[parts] = ActiveShapeModel(parts.shape, tuple(levels))
+        return self._assembled[parts]
+
+    @cached_property
+    def _assembled(self) -> WeakKeyDictionary[PersonalParts, ActiveShapeModel]:
+        return WeakKeyDictionary()
+
+    def _shape_model(self, shapes: Array) -> ShapeModel:
+        """The posterior of the person's mean, with modes for their own variation plus the doubt about that mean."""
+        count, centre = len(shapes), shapes.mean(axis=0)
+        gain = np.linalg.solve(self.between + self.within / count, self.between).T
+        mean = self.mean.ravel() + gain @ (centre - self.mean.ravel())
+        scatter = (shapes - centre).T @ (shapes - centre)
+        variation = (_SCATTER_PRIOR * self.within + scatter) / (_SCATTER_PRIOR + count - 1)
+        return ShapeModel.from_moments(mean, variation + self.between - gain @ self.between, MODES)
+
+
+def shrunk_template(general: Array, own: Array) -> Array:
+    """(n, ..., 128) descriptors of one person -> their template."""
+    return np.asarray((own.sum(axis=0) + _TEMPLATE_PRIOR * general) / (len(own) + _TEMPLATE_PRIOR))

@@ -1,0 +1,63 @@
+"""Similarity transforms of the plane: scale, rotation and shift."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from markovface.core.arrays import Array
+
+
+def as_complex(points: Array) -> Array:
+    """(..., 2) coordinates as (...) complex numbers."""
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[..., 0]
+
+
+def as_points(numbers: Array) -> Array:
+    """The inverse of `as_complex`."""
+    return np.ascontiguousarray(numbers[..., None]).view(np.float64)
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """z -> factor * z + shift, with the point (x, y) written x + iy."""
+
+    factor: complex = 1
+    shift: complex = 0
+
+    @classmethod
+    def between(cls, source: Array, target: Array) -> "Similarity":
+        """The least-squares map of (n, 2) `source` onto `target`. Pairs with a NaN are left out."""
+        z, w = as_complex(source), as_complex(target)
+        known = np.isfinite(z + w)
+        z, w = z[known], w[known]
+        z_mean, w_mean = z.sum() / len(z), w.sum() / len(w)
+        z = z - z_mean
+        factor = complex(np.vdot(z, w - w_mean) / np.vdot(z, z))
+        return cls(factor, complex(w_mean - factor * z_mean))
+
+    def __call__(self, points: Array) -> Array:
+        return as_points(self.factor * as_complex(points) + self.shift)
+
+    def then(self, other: "Similarity") -> "Similarity":
+        return Similarity(other.factor * self.factor, other.factor * self.shift + other.shift)
+
+    @property
+    def inverse(self) -> "Similarity":
+        return Similarity(1 / self.factor, -self.shift / self.factor)
+
+    @property
+    def scale(self) -> float:
+        return abs(self.factor)
+
+    @property
+    def degrees(self) -> float:
+        """The rotation, clockwise on a screen."""
+        return math.degrees(cmath.phase(self.factor))
+
+    @property
+    def matrix(self) -> Array:
+        """The 2x3 form that OpenCV takes."""
+        a, b = self.factor, self.shift
+        return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]], np.float64)

@@ -1,0 +1,63 @@
+"""Gradient directions in cells of 4x4 pixels, evened out for local contrast: what detection and pose look at."""
+
+import math
+
+import numpy as np
+
+from markovface.core.arrays import Array
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.imaging.channels import ORIENTATIONS, orientation_channels
+from markovface.vision.imaging.picture import Picture
+from markovface.vision.kernels import kernel
+
+CELL = 4
+_MIRRORED_DIRECTIONS = (4 - np.arange(ORIENTATIONS)) % ORIENTATIONS
+
+
+def cell_map(grey: Array) -> Array:
+    """(h, w) bytes -> (h/4 - 2, w/4 - 2, 8) values from 0 to 1. The outer ring of cells only lends its contrast."""
+    return _normalised(orientation_channels(grey))
+
+
+def face_cells(picture: Picture, place: Similarity, count: int, units: float) -> Array:
+    """(count, count, 8) cells that cover a square of so many units around a face."""
+    size = (count + 2) * CELL
+    to_view = place.inverse.then(Similarity(count * CELL / units, (size - 1) / 2 * (1 + 1j)))
+    return cell_map(picture.view(to_view, size, size))
+
+
+def mirrored_cells(cells: Array) -> Array:
+    """(..., rows, columns, 8) cells as they are in the mirror image."""
+    return np.asarray(cells[..., ::-1, _MIRRORED_DIRECTIONS])
+
+
+@kernel
+def _normalised(channels: Array) -> Array:
+    height, width = channels.shape[0] // 2, channels.shape[1] // 2
+    sums = np.empty((height, width * ORIENTATIONS), np.float32)
+    energy = np.empty((height, width), np.float32)
+    rows = channels.reshape(channels.shape[0], -1)
+    for y in range(height):
+        upper, lower, row = rows[2 * y], rows[2 * y + 1], sums[y]
+        for x in range(width):
+            total, at = np.float32(0), np.uint64(2 * x * ORIENTATIONS)
+            for k in range(ORIENTATIONS):
+                left, right = at + np.uint64(k), at + np.uint64(k + ORIENTATIONS)
+                value = upper[left] + upper[right] + lower[left] + lower[right]
+                row[np.uint64(x * ORIENTATIONS + k)] = value
+                total += value
+            energy[y, x] = total
+    out = np.empty((height - 2, (width - 2) * ORIENTATIONS), np.float32)
+    for y in range(1, height - 1):
+        row, target = sums[y][ORIENTATIONS:], out[y - 1]
+        for x in range(1, width - 1):
+            around = np.float32(12) + np.float32(2) * energy[y, x]  # the constant keeps noise from looking like detail
+            for i in range(y - 1, y + 2):
+                around += energy[i, x - 1] + energy[i, x] + energy[i, x + 1]
+            gain = np.float32(3) / around
+            for k in range(ORIENTATIONS):
+                index = np.uint64((x - 1) * ORIENTATIONS + k)
+                target[index] = row[index] * gain
+        for k in range(len(target)):
+            target[k] = math.sqrt(target[k])
+    return out.reshape(height - 2, width - 2, ORIENTATIONS)

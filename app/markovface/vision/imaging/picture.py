@@ -1,0 +1,96 @@
+"""An upright photo, and aliasing-free views of its parts."""
+
+import math
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+from markovface.core.arrays import Array
+from markovface.vision.geometry.box import Box
+from markovface.vision.geometry.similarity import Similarity
+
+
+class Picture:
+    """8-bit pixels, (height, width, 3) RGB or (height, width) grey. Use an instance from one thread."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._pixels = pixels
+        self.height: int = pixels.shape[0]
+        self.width: int = pixels.shape[1]
+
+    @property
+    def pixels(self) -> Array:
+        return self._pixels
+
+    @property
+    def bounds(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    @cached_property
+    def grey(self) -> Array:
+        return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
+
+    def view(self, to_view: Similarity, width: int, height: int) -> Array:
+        """The grey image under a transform, read from the pyramid level nearest in scale. Edges are repeated."""
+        return _warped(self._grey_octaves, to_view, width, height)
+
+    def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
+        """The same in RGB."""
+        view = _warped(self._colour_octaves, to_view, width, height)
+        return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
+
+    def region(self, left: int, top: int, right: int, bottom: int, size: tuple[int, int]) -> Array:
+        """A rectangle of the photo, shrunk to `size`."""
+        return np.asarray(cv2.resize(self.pixels[top:bottom, left:right], size, interpolation=cv2.INTER_AREA))
+
+    @cached_property
+    def _grey_octaves(self) -> list[Array]:
+        return [self.grey]
+
+    @cached_property
+    def _colour_octaves(self) -> list[Array]:
+        return [self.pixels]
+
+
+class ReducedPicture(Picture):
+    """A large photo of which only a smaller copy is decoded, until a view needs more detail than that has.
+
+    Coordinates are those of the full size.
+    """
+
+    def __init__(self, small: Array, factor: int, size: tuple[int, int], sharper: Callable[[], Picture] | None) -> None:
+        self._small, self._sharper = Picture(small), cache(sharper) if sharper else None
+        self._from_small = Similarity(factor, (factor - 1) / 2 * (1 + 1j))
+        self.width, self.height = size
+
+    @property
+    def pixels(self) -> Array:
+        return self._sharper().pixels if self._sharper else cv2.resize(self._small.pixels, (self.width, self.height))
+
+    def view(self, to_view: Similarity, width: int, height: int) -> Array:
+        picture, transform = self._source(to_view)
+        return picture.view(transform, width, height)
+
+    def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
+        picture, transform = self._source(to_view)
+        return picture.colour_view(transform, width, height)
+
+    def region(self, left: int, top: int, right: int, bottom: int, size: tuple[int, int]) -> Array:
+        zoom = sum(size) / (right - left + bottom - top)
+        shift = (complex(*size) - zoom * complex(left + right - 1, top + bottom - 1) - (1 + 1j)) / 2
+        return self.colour_view(Similarity(zoom, shift), *size)
+
+    def _source(self, to_view: Similarity) -> tuple[Picture, Similarity]:
+        """Most training faces are enlarged by half for the finest descriptors, so that much does no harm."""
+        reduced = self._from_small.then(to_view)
+        return (self._sharper(), to_view) if self._sharper and reduced.scale > 1.5 else (self._small, reduced)
+
+
+def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:
+    octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
+    while len(octaves) <= octave:
+        octaves.append(cv2.pyrDown(octaves[-1]))
+    matrix = Similarity(2**octave * to_view.factor, to_view.shift).matrix
+    return np.asarray(cv2.warpAffine(octaves[octave], matrix, (width, height), borderMode=cv2.BORDER_REPLICATE))

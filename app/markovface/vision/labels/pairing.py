@@ -1,0 +1,79 @@
+"""Which landmarks belong to which photo."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from markovface.core.domain import Upload
+from markovface.core.errors import InputError
+from markovface.vision.labels.formats import parse
+from markovface.vision.labels.points import LabelError, Labels
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    """One face's points, and the file to blame if they are wrong."""
+
+    filename: str
+    labels: Labels
+
+
+@contextmanager
+def blaming(filename: str | None) -> Iterator[None]:
+    try:
+        yield
+    except LabelError as error:
+        raise InputError("bad_landmarks", str(error), filename) from None
+
+
+def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile | None], list[InputError]]:
+    """For each photo's file name its landmarks, if any; and an error for each file that cannot be used."""
+    paired: list[LabelFile | None] = [None] * len(photos)
+    waiting: dict[str, list[int]] = {}
+    for index, photo in enumerate(photos):
+        for key in {_key(photo), _key(_stem(photo))}:
+            waiting.setdefault(key, []).append(index)
+
+    def free(name: str) -> int | None:
+        return next((index for index in waiting.get(_key(name), []) if paired[index] is None), None)
+
+    errors = []
+    for file in files:
+        try:
+            with blaming(file.filename):
+                parsed = parse(file)
+                rows = [(_stem(file.filename), lambda x=parsed: x)] if isinstance(parsed, Labels) else parsed
+                before = paired.count(None)
+                for name, read in rows:
+                    if (found := next((i for i in (free(name), free(_stem(name))) if i is not None), None)) is not None:
+                        paired[found] = LabelFile(file.filename, read())
+                if paired.count(None) == before:
+                    what = "this file's stem" if isinstance(parsed, Labels) else "a name from its first column"
+                    raise LabelError(f"No photo that still lacks landmarks has {what}.")
+        except InputError as error:
+            errors.append(error)
+    return paired, errors
+
+
+def single(photo: str, file: Upload) -> LabelFile:
+    """With one photo and one file, names only matter if the file holds several faces."""
+    with blaming(file.filename):
+        parsed = parse(file)
+        if isinstance(parsed, Labels):
+            return LabelFile(file.filename, parsed)
+        rows = [
+            read for name, read in parsed if len(parsed) == 1 or _key(_stem(photo)) in map(_key, (name, _stem(name)))
+        ]
+        if len(rows) != 1:
+            raise LabelError(f"It needs exactly one row for {photo}, and has {len(rows)}.")
+        return LabelFile(file.filename, rows[0]())
+
+
+def _stem(name: str) -> str:
+    return PureWindowsPath(name).stem
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", PureWindowsPath(name).name).casefold()

@@ -1,0 +1,56 @@
+"""The points of one face as a file gives them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from markovface.core.arrays import Array
+from markovface.vision.geometry import landmarks
+
+Point = tuple[float, float] | None
+_FARTHEST = 1e7
+
+
+class LabelError(Exception):
+    """The cause, as a sentence. The caller knows the file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    shape: Array  # (76, 2), NaN where unknown
+    relative: bool = False  # in fractions of the photo's width and height
+
+    @classmethod
+    def listed(cls, points: Sequence[Point], *, relative: bool = False) -> "Labels":
+        """The count tells the scheme. (0, 0) is how MUCT and Stasm write a hidden point."""
+        if len(points) not in landmarks.SCHEMES:
+            raise LabelError(f"It has {len(points)} points, and a face has 76 (MUCT), 68 (iBUG), 58 (IMM), 5 or 2.")
+        array = np.array([(math.nan, math.nan) if point in (None, (0, 0)) else point for point in points], float)
+        if (np.abs(array) > _FARTHEST).any():
+            raise LabelError("A coordinate is too large to be a pixel.")
+        array[np.isnan(array).any(axis=1)] = math.nan
+        return cls(landmarks.from_scheme(array), relative)
+
+    @classmethod
+    def named(cls, points: Mapping[str, Point]) -> "Labels":
+        by_name = {point_name(name): point for name, point in points.items()}
+        if unknown := sorted(by_name.keys() - landmarks.NAMED.keys()):
+            raise LabelError(f"The point name {unknown[0][:40]!r} is not one of {', '.join(landmarks.NAMED)}.")
+        return cls.listed([by_name.get(name) for name in landmarks.NAMED])
+
+    def in_pixels(self, width: int, height: int) -> Array:
+        return self.shape * [width, height] if self.relative else self.shape
+
+
+def point_name(text: str) -> str:
+    return "_".join(text.lower().replace("-", " ").split())
+
+
+def number(text: str, line: int) -> float:
+    """A comma inside a number is a decimal comma."""
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise LabelError(f"Line {line} has {text[:40]!r} where a coordinate should be.") from None

@@ -1,0 +1,25 @@
+"""A small multi-layer perceptron."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from markovface.core.arrays import Array, Model
+
+
+@dataclass(frozen=True, eq=False)
+class Layer(Model):
+    weights: Array  # (inputs, outputs)
+    bias: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron(Model):
+    """Rectified hidden layers, then a linear one."""
+
+    layers: tuple[Layer, ...]
+
+    def __call__(self, inputs: Array) -> Array:
+        for layer in self.layers[:-1]:
+            inputs = np.maximum(inputs @ layer.weights + layer.bias, 0)
+        return np.asarray(inputs @ self.layers[-1].weights + self.layers[-1].bias)

@@ -1,0 +1,118 @@
+"""A video file -> upright frames with their real times, one after the other."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from markovface.core.arrays import Array
+from markovface.core.errors import InputError, TooLargeError
+from markovface.core.limits import MAX_VIDEO_BYTES, MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS, MAX_VIDEO_SECONDS
+from markovface.vision.imaging.picture import Picture
+
+# FFmpeg also reads playlists, which name other files and addresses. So the list is closed, and no protocol is open.
+_OPTIONS = {
+    "format_whitelist": "mov,matroska,gif",
+    "protocol_whitelist": "none",
+    "max_pixels": str(MAX_VIDEO_PIXELS),
+    "threads": "1",
+}
+_THUMBNAIL = 48, 27
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    time: float  # seconds from the start
+    until: float
+    thumbnail: Array
+    picture: Picture | None  # for the frames that are sampled
+
+
+class Video:
+    def __init__(self, container: InputContainer, filename: str) -> None:
+        self._container, self._filename = container, filename
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams or streams[0].codec_context is None:
+            raise InputError("unreadable_video", "The file has no video stream that can be decoded.", filename)
+        self._stream = streams[0]
+        self._stream.codec_context.thread_count = 1
+        self._stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+        self._start = (container.start_time or 0) / av.time_base
+        self.duration = container.duration / av.time_base if container.duration else None  # a browser's WebM has none
+        self._check(self.duration or 0, self._stream.frames, self._stream.width * self._stream.height)
+
+    def frames(self, fps: float) -> Iterator[VideoFrame]:
+        """Every frame. The first in each 1/fps seconds has its picture."""
+        small, full, due, time, count = VideoReformatter(), VideoReformatter(), 0.0, -math.inf, 0
+        for count, frame in enumerate(self._decoded(), 1):
+            if frame.pts is None or max(frame.time - self._start, 0) <= time:
+                continue
+            time, picture = max(frame.time - self._start, 0), None
+            self._check(time, count, frame.width * frame.height)
+            if time >= due - 1e-3:  # containers round their times to milliseconds
+                due = (math.floor((time + 1e-3) * fps) + 1) / fps
+                picture = Picture(self._upright(frame, full.reformat(frame, format="rgb24", threads=1).to_ndarray()))
+            thumbnail = small.reformat(frame, *_THUMBNAIL, "rgb24", interpolation="AREA", threads=1).to_ndarray()
+            yield VideoFrame(time, time + float((frame.duration or 0) * (frame.time_base or 0)), thumbnail, picture)
+        if not count:
+            raise InputError("unreadable_video", "The file holds no frames.", self._filename)
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
+        """Some demuxers end quietly where a file is cut off, so the time reached is held against the declared one."""
+        reached = 0.0
+        for packet in self._container.demux():
+            if packet.pts is not None and packet.time_base:
+                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index == self._stream.index:
+                yield from self._stream.decode(packet)
+        if self.duration and reached < self.duration - 1:
+            detail = f"The file is cut short: it ends after {reached:.1f} of {self.duration:.1f} seconds."
+            raise InputError("unreadable_video", detail, self._filename)
+
+    def _upright(self, frame: av.VideoFrame, pixels: Array) -> Array:
+        """As a player shows it: with square pixels, and turned or mirrored by the display matrix."""
+        if (aspect := self._stream.sample_aspect_ratio) and aspect != 1 and 1 / 4 <= aspect <= 4:
+            pixels = cv2.resize(pixels, (max(1, round(frame.width * aspect)), frame.height))
+        if matrix := frame.side_data.get("DISPLAYMATRIX"):
+            a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x' = ax + cy, y' = bx + dy
+            if abs(b) > abs(a):
+                pixels, a, d = pixels.transpose(1, 0, 2), c, b
+            pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+        return np.ascontiguousarray(pixels)
+
+    def _check(self, seconds: float, frames: int, pixels: int) -> None:
+        if seconds > MAX_VIDEO_SECONDS or frames > MAX_VIDEO_FRAMES:
+            detail = f"A video has at most {MAX_VIDEO_SECONDS // 3600} hours and {MAX_VIDEO_FRAMES:,} frames."
+            raise TooLargeError("video_too_long", detail, self._filename)
+        if pixels > MAX_VIDEO_PIXELS:
+            raise TooLargeError(
+                "too_many_pixels", f"A frame has more than {MAX_VIDEO_PIXELS:,} pixels.", self._filename
+            )
+
+
+@contextmanager
+def open_video(file: BinaryIO, filename: str) -> Iterator[Video]:
+    """The file is judged by its bytes. `filename` only goes into error messages."""
+    if not (size := file.seek(0, 2)):
+        raise InputError("empty_file", "The file is empty.", filename)
+    if size > MAX_VIDEO_BYTES:
+        raise TooLargeError("file_too_large", f"The file is larger than {MAX_VIDEO_BYTES >> 30} GB.", filename)
+    file.seek(0)
+    try:
+        container = av.open(file, "r", options=_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, OSError, OverflowError):  # a damaged index makes it seek anywhere
+        detail = "This is not a whole MP4, MOV, MKV, WebM or GIF file. Playlists are not followed."
+        raise InputError("unreadable_video", detail, filename) from None
+    with container:
+        try:
+            yield Video(container, filename)
+        except (av.FFmpegError, OSError, OverflowError) as error:
+            detail = f"The video is damaged or cut short ({getattr(error, 'strerror', None) or 'bad index'})."
+            raise InputError("unreadable_video", detail, filename) from None
