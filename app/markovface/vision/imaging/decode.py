@@ -16,21 +16,6 @@ from markovface.vision.imaging.picture import Picture, ReducedPicture
 
 # Pillow also reads formats that start other programs, such as EPS, so the list is closed.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
-SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".webp",
-    ".heic",
-    ".heif",
-    ".avif",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-    ".pgm",
-    ".ppm",
-}
 _LEAST_REDUCED = 640  # pixels of the shorter side
 
 register_heif_opener()
