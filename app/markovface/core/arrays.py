@@ -15,7 +15,8 @@ Array = NDArray[Any]
 class Model:
     """A frozen tree of read-only arrays, numbers, other models and tuples of models.
 
-    It is saved as an `.npz` file whose keys are the dotted field paths.
+    It is saved as an `.npz` file whose keys are the dotted field paths. A field that is added later needs a default,
+    which older files then get.
     """
 
     def __post_init__(self) -> None:
@@ -68,7 +69,11 @@ def _build(kind: Any, arrays: Mapping[str, Array], path: str) -> Any:
         return tuple(_build(get_args(kind)[0], arrays, f"{path}.{i}") for i in range(arrays[f"{path[1:]}.count"]))
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
         hints = get_type_hints(kind)
-        return kind(**{f.name: _build(hints[f.name], arrays, f"{path}.{f.name}") for f in dataclasses.fields(kind)})
+        stored = {
+            key.removeprefix(f"{path}."[1:]).partition(".")[0] for key in arrays if f".{key}".startswith(f"{path}.")
+        }
+        names = [f.name for f in dataclasses.fields(kind) if f.name in stored or f.default is dataclasses.MISSING]
+        return kind(**{name: _build(hints[name], arrays, f"{path}.{name}") for name in names})
     array = arrays[path[1:]]
     if kind in (int, float, bool):
         return kind(array)

@@ -5,17 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from markovface.core.arrays import Array
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_NAME_LENGTH
 
+if TYPE_CHECKING:  # a client of a server does not load NumPy
+    from markovface.core.arrays import Array
+
 T = TypeVar("T")
+Point = tuple[float, float] | None
+Points = list[Point] | dict[str, Point]  # in the order of a landmark scheme, or by name
+ORIENTATION_STEP = 22.5  # degrees of yaw
 DEFAULT_FPS = 5.0
 
 
 class FeatureKind(StrEnum):
+    """How a face becomes a vector."""
+
     DESCRIPTOR = "descriptor"
     PCA = "pca"
     LDA = "lda"
@@ -23,17 +30,23 @@ class FeatureKind(StrEnum):
 
 
 class DetectorKind(StrEnum):
+    """`haar` is the built-in cascade."""
+
     HAAR = "haar"
     YUNET = "yunet"
 
 
 class PoseKind(StrEnum):
+    """What the pose models look at."""
+
     RICH = "rich"
     PAPER = "paper"
     MASKED = "masked"
 
 
 class Mode(StrEnum):
+    """How candidates are ranked: by our chain, by the paper's, or by none."""
+
     MIXTURE = "mixture"
     PAPER = "paper"
     BOTTOM_UP = "bottom_up"
@@ -48,30 +61,68 @@ class Select(StrEnum):
 
 
 class IndexFormat(StrEnum):
+    """How the index of a video is written."""
+
     JSON = "json"
     CSV = "csv"
     VTT = "vtt"
 
 
 class LandmarkSource(StrEnum):
+    """Whether the user gave all of a sample's points, some or none."""
+
     LABELLED = "labelled"
     COMPLETED = "completed"
     AUTOMATIC = "automatic"
 
 
+class Defect(StrEnum):
+    """What makes a face hard to recognise."""
+
+    SMALL = "small"
+    BLURRED = "blurred"
+    DARK = "dark"
+    COVERED = "covered"
+    TURNED = "turned"
+    CUT_OFF = "cut_off"
+
+
+class Reason(StrEnum):
+    """Why a face has no match."""
+
+    NOBODY_ENROLLED = "nobody_enrolled"
+    NOT_ALIKE = "not_alike"
+    LOW_QUALITY = "low_quality"
+    AMBIGUOUS = "ambiguous"
+    MATCHED_ELSEWHERE = "matched_elsewhere"
+
+
+@dataclass(frozen=True)
+class Quality:
+    """`score` is the chance, from 0 to 1, that a face like this is told from others if its person is enrolled."""
+
+    score: float
+    problems: tuple[Defect, ...] = ()
+
+
 @dataclass(frozen=True)
 class Upload:
+    """A file from the user. Its name is only shown, and never decides how it is read."""
+
     filename: str
     data: bytes
 
 
 @dataclass(frozen=True)
 class Person:
+    """Somebody who is enrolled, with the number of their samples."""
+
     key: int  # a serial number; `id` is the public one
     id: str
     name: str
     samples: int
     created_at: datetime
+    revision: int  # of the database, when the person last changed
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +130,8 @@ class StoredFace:
     """The region around one face: all that is kept of a photo."""
 
     image: bytes  # JPEG
-    points: Array  # (76, 2) in that image's pixels
-    labelled: Array  # (76,) flags of the points that the user gave
+    points: "Array"  # (76, 2) in that image's pixels
+    labelled: "Array"  # (76,) flags of the points that the user gave
 
     @property
     def landmark_source(self) -> LandmarkSource:
@@ -91,14 +142,19 @@ class StoredFace:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """One enrolled photo of a person."""
+
     id: str
     filename: str
     digest: str  # of the uploaded file, so that a photo is stored once
     face: StoredFace
     created_at: datetime
+    quality: Quality | None = None  # None until the face has been studied with the database's models
 
 
 class Progress(Protocol):
+    """Shows how long work is going."""
+
     def __call__(self, items: Sequence[T], description: str, /) -> Iterable[T]:
         """Yield the items, and show how far that has come."""
 

@@ -1,6 +1,7 @@
 """Failures that the product reports to its user, each with a stable code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 
 class MarkovFaceError(Exception):
@@ -9,6 +10,7 @@ class MarkovFaceError(Exception):
     def __init__(self, code: str, detail: str, filename: str | None = None) -> None:
         self.code = code
         self.filename = filename
+        self.cause = detail  # without the name of the file
         self.detail = f"{filename}: {detail}" if filename else detail
         super().__init__(self.detail)
 
@@ -37,9 +39,27 @@ class ConflictError(MarkovFaceError):
     """The request contradicts what is stored."""
 
 
+class UnknownKeyError(MarkovFaceError):
+    """The server wants a valid key."""
+
+
+class ForbiddenError(MarkovFaceError):
+    """The caller may not do this."""
+
+
 class UnavailableError(MarkovFaceError):
     """The service cannot answer now."""
 
 
 class SetupError(MarkovFaceError):
     """The settings, the models or the database do not allow a start."""
+
+
+class OutdatedError(Exception):
+    """What some work relied on has been erased or rebuilt since. It never reaches the user: the work begins again."""
+
+
+def invalid_request(problems: Sequence[Mapping[str, Any]]) -> InputError:
+    """From the errors of a validation by pydantic."""
+    causes = (f"{'.'.join(map(str, problem['loc'][:2]))}: {problem['msg']}." for problem in problems[:5])
+    return InputError("invalid_request", " ".join(causes))

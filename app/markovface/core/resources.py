@@ -1,6 +1,7 @@
 """What the program finds around it: the folders that ship with the code, and processor cores."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
@@ -10,6 +11,10 @@ def _shipped(name: str) -> Path:
     """A wheel carries the folder inside the package; a checkout has it at the top, beside `app`."""
     inside = _PACKAGE / name
     return inside if inside.is_dir() else _PACKAGE.parents[1] / name
+
+
+def release() -> str:
+    return version("markovface")
 
 
 def available_cores() -> int:

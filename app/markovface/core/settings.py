@@ -1,7 +1,7 @@
 """Settings, read from MARKOVFACE_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import platformdirs
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
@@ -22,6 +22,8 @@ Keys = Annotated[list[SecretStr], NoDecode, BeforeValidator(_comma_separated)]
 
 
 class Settings(BaseSettings):
+    """docs/deployment.md says what each one means."""
+
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("markovface", appauthor=False))
@@ -42,9 +44,11 @@ class Settings(BaseSettings):
         return bool(self.api_keys or self.recognize_keys)
 
 
-def load_settings() -> Settings:
+def load_settings(**overrides: Any) -> Settings:
+    """A fault is named as its variable, unless it is among the `overrides`."""
     try:
-        return Settings()
+        return Settings(**overrides)
     except ValidationError as error:
-        problems = (f"{_PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}." for problem in error.errors())
-        raise SetupError("bad_setting", " ".join(problems)) from None
+        faults = ((str(problem["loc"][0]), problem["msg"]) for problem in error.errors())
+        lines = (f"{name if name in overrides else _PREFIX + name.upper()}: {cause}." for name, cause in faults)
+        raise SetupError("bad_setting", " ".join(lines)) from None

@@ -1,49 +1,123 @@
-"""Everything that looks at a photo, as the settings choose it for one kind of features."""
+"""Everything that looks at a photo, put together for one kind of features."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from markovface.core.domain import DetectorKind, FeatureKind
-from markovface.core.resources import models_folder
+from markovface.core.domain import DetectorKind, FeatureKind, Quality, StoredFace
 from markovface.core.settings import Settings
+from markovface.pipeline.decision import Decision
 from markovface.pipeline.finder import FaceFinder
-from markovface.pipeline.gallery import Entry, Gallery
-from markovface.pipeline.models import ModelStore
-from markovface.pipeline.recognizer import Query, Recognizer
+from markovface.pipeline.fitting import Face, aligned_face
+from markovface.pipeline.index import Entry, Index, MemoryIndex
+from markovface.pipeline.learning import Contribution, Learner
+from markovface.pipeline.membership import Membership
+from markovface.pipeline.observation import FaceObservation, Observer
+from markovface.pipeline.recognizer import Identification, Recognizer
+from markovface.pipeline.reranking import JudgedReranker, ModelOf, NetworkReranker, Reranker
+from markovface.pipeline.search import Query
+from markovface.pipeline.stored_face import restore
+from markovface.vision.asm.general import Alignment
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
+from markovface.vision.models import ModelStore
 from markovface.vision.pose.estimator import PoseEstimator
+
+
+@dataclass(frozen=True)
+class _Defaults:
+    detector: DetectorKind
+    false_match_rate: float
+    joining_rate: float  # see Membership.rate
+
+
+_LINEAR = _Defaults(DetectorKind.HAAR, 0.01, 0.08)
+_NEURAL = _Defaults(DetectorKind.YUNET, 0.001, 0.015)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A face that is to be a sample: what was seen in it, and what it would add to its person."""
+
+    marks: Alignment
+    observation: FaceObservation
+    contribution: Contribution
+
+    @property
+    def quality(self) -> Quality:
+        return self.observation.quality
 
 
 @dataclass(frozen=True, eq=False)
 class Engine:
+    """The parts of the pipeline, in the order in which a photo meets them. Threads may share one."""
+
     finder: FaceFinder
-    pose: PoseEstimator
+    observer: Observer
     recognizer: Recognizer
+    membership: Membership
+    learner: Learner
+    sample_pose: PoseEstimator  # always the default model, so that no setting changes what is stored
+
+    def observe(self, face: Face) -> FaceObservation:
+        observation = self.observer.observe(face)
+        face.marks.frame.release()
+        return observation
+
+    def identify(self, face: Face, index: Index, model_of: ModelOf, query: Query) -> Identification:
+        found = self.recognizer.identify(self.observer.observe(face), face.marks, index, model_of, query)
+        face.marks.frame.release()
+        return found
+
+    def study(self, face: StoredFace | Face) -> Study:
+        """The face must be aligned."""
+        face = aligned_face(restore(face, self.finder.general)) if isinstance(face, StoredFace) else face
+        observation = replace(self.observer, pose=self.sample_pose).observe(face)
+        assert observation.features is not None
+        return Study(face.marks, observation, self.learner.contribution(face.marks, observation.features))
+
+    def gallery_of(self, reference: Study) -> tuple[Index, ModelOf]:
+        """One nameless person, known from one face."""
+        person = self.learner.learn_from(reference.contribution)
+        return MemoryIndex([Entry("", "", person.features)]), lambda _: person.model
+
+    def exercise(self) -> None:
+        """Runs every step on a blank photo, which loads this thread's networks and compiles or loads the kernels."""
+        Image.new("RGB", (640, 480)).save(blank := io.BytesIO(), "JPEG")
+        picture, general = decode(blank.getvalue()), self.finder.general
+        self.finder.find(picture)
+        face = aligned_face(general.refine(general.locate(picture, Similarity(60, 320 + 240j))))
+        person = self.learner.learn_from(self.study(face).contribution)
+        index = MemoryIndex(Entry(str(number), "", person.features) for number in range(32))
+        self.identify(face, index, lambda _: person.model, Query(shortlist=2))
 
 
 def model_store(settings: Settings) -> ModelStore:
-    return ModelStore.open(settings.trained_models or models_folder(), settings.model_dir)
+    return ModelStore.open(settings.trained_models, settings.model_dir)
+
+
+def build_finder(store: ModelStore, detector: DetectorKind, smallest: float) -> FaceFinder:
+    return FaceFinder(store.general(), store.face_check(), store.cascade(), store.detector(detector), smallest)
 
 
 def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> Engine:
-    detector, rate = (DetectorKind.YUNET, 0.001) if kind is FeatureKind.SFACE else (DetectorKind.HAAR, 0.01)
-    return Engine(
-        store.finder(settings.min_face_size, settings.detector or detector),
-        store.pose(settings.pose_model),
-        store.recognizer(kind, settings.false_match_rate or rate),
+    """The one place that knows which parts go with which features."""
+    neural = kind is FeatureKind.SFACE
+    defaults = _NEURAL if neural else _LINEAR
+    finder = build_finder(store, settings.detector or defaults.detector, settings.min_face_size)
+    embedder, scorer, prior, judge = store.embedder(kind), store.scorer(kind), store.prior(), store.judge()
+    reranker: Reranker = (
+        NetworkReranker(prior, embedder, scorer)
+        if neural
+        else JudgedReranker(prior, embedder, scorer, store.general(), judge)
     )
-
-
-def exercise(engine: Engine) -> None:
-    """Runs every step on a blank photo, which loads this thread's networks and compiles or loads the kernels."""
-    Image.new("RGB", (640, 480)).save(blank := io.BytesIO(), "JPEG")
-    picture, place, general = decode(blank.getvalue()), Similarity(60, 320 + 240j), engine.finder.general
-    engine.finder.find(picture)
-    engine.pose.estimate(picture, place)
-    face = general.refine(general.locate(picture, place))
-    features, model = engine.recognizer.learn([face])
-    gallery = Gallery(Entry(str(number), "", features) for number in range(32))
-    engine.recognizer.identify(face, gallery, lambda _: model, Query(shortlist=2))
+    decision = Decision(scorer, settings.false_match_rate or defaults.false_match_rate)
+    return Engine(
+        finder,
+        Observer(store.pose(settings.pose_model), store.assessor(), embedder, scorer),
+        Recognizer(scorer, reranker, decision),
+        Membership(decision, defaults.joining_rate, embedder.pools_samples),
+        Learner(prior, judge, embedder.pools_samples),
+        store.pose(),
+    )

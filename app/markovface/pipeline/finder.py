@@ -11,8 +11,8 @@ from markovface.pipeline.fitting import SURE, Face, fit, unaligned_face
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
 from markovface.vision.detection import haar
+from markovface.vision.detection.base import FACE_HEIGHT, Detection, Detector
 from markovface.vision.detection.cascade import Cascade
-from markovface.vision.detection.sighting import FACE_HEIGHT, Detector, Sighting
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
@@ -47,14 +47,14 @@ class FaceFinder:
 
         def search(detector: Detector, height: float, *rolls: float) -> None:
             with stage("detect"):
-                sightings = [s for roll in rolls for s in detector.detect(picture, height, roll)]
-            self._add(picture, sightings, faces, least, _PROFILE if rolls == (0,) else _SMALL_PROFILE)
+                detections = [s for roll in rolls for s in detector.detect(picture, height, roll)]
+            self._add(picture, detections, faces, least, _PROFILE if rolls == (0,) else _SMALL_PROFILE)
 
         def sure_heights() -> list[float]:
-            return [face.place.scale * FACE_HEIGHT for face in faces if face.odds > SURE]
+            return [face.place.scale * FACE_HEIGHT for face in faces if face.log_odds > SURE]
 
         search(self.detector, least, 0)
-        self._add(picture, self.cascade.settled(picture, expected), faces, 0, _EXPECTED)
+        self._add(picture, self.cascade.refine_boxes(picture, expected), faces, 0, _EXPECTED)
         if heights := sure_heights():
             search(self.cascade, max(least, _COMPANION * min(heights)), -tilt, tilt)
         else:
@@ -68,34 +68,36 @@ class FaceFinder:
     def in_box(self, picture: Picture, box: Box) -> Face:
         """The face in a box that the caller drew."""
         with stage("detect"):
-            sightings = self._inside(picture, box)
-        best = sightings[0] if sightings else Sighting(Similarity(math.sqrt(box.area) / _BOX_UNITS[1], box.centre), 0)
+            detections = self._inside(picture, box)
+        best = (
+            detections[0] if detections else Detection(Similarity(math.sqrt(box.area) / _BOX_UNITS[1], box.centre), 0)
+        )
         with stage("align"):
-            face = fit(picture, replace(best, odds=max(best.odds, SURE)), self.general, self.check)
+            face = fit(picture, replace(best, log_odds=max(best.log_odds, SURE)), self.general, self.check)
         if face is None and self.detector is not self.cascade:  # it may know five points of the face
             others = self.detector.detect(picture, max(best.box.height / 3, _least(picture, 0)))
             best = replace(best, points=next((s.points for s in others if s.box.overlap(best.box) > _SAME_SPOT), None))
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
-    def _inside(self, picture: Picture, box: Box) -> list[Sighting]:
+    def _inside(self, picture: Picture, box: Box) -> list[Detection]:
         """The likeliest places for a face that fills a good part of a box."""
         units = [math.sqrt(box.area) / share for share in _BOX_UNITS]
         starts = [Similarity(unit, box.centre) for unit in units]
         if max(box.width, box.height) < 10 * min(box.width, box.height):
             starts += self.cascade.proposals(picture, box, FACE_HEIGHT * units[-1] / 2, FACE_HEIGHT * units[0] * 1.3)
-        return [s for s in self.cascade.settled(picture, starts, -math.inf) if box.overlap(s.box) > _SAME_SPOT]
+        return [s for s in self.cascade.refine_boxes(picture, starts, -math.inf) if box.overlap(s.box) > _SAME_SPOT]
 
     def _add(
-        self, picture: Picture, sightings: Sequence[Sighting], faces: list[Face], least: float, bar: float
+        self, picture: Picture, detections: Sequence[Detection], faces: list[Face], least: float, bar: float
     ) -> None:
         """Of two faces on one spot the better stays: an aligned one, or else the surer."""
-        if len(faces) + sum(sighting.odds > 0 for sighting in sightings) > MAX_FACES:
+        if len(faces) + sum(detection.log_odds > 0 for detection in detections) > MAX_FACES:
             raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
-        for sighting in sightings:
-            if any(f.alignment and f.odds > 2 * SURE and f.box.overlap(sighting.box) > _SAME_SPOT for f in faces):
+        for detection in detections:
+            if any(f.alignment and f.log_odds > 2 * SURE and f.box.overlap(detection.box) > _SAME_SPOT for f in faces):
                 continue
             with stage("align"):
-                face = fit(picture, sighting, self.general, self.check) or self._turned(picture, sighting, least, bar)
+                face = fit(picture, detection, self.general, self.check) or self._turned(picture, detection, least, bar)
             if face is None or face.box.area == 0:
                 continue
             rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_SPOT]
@@ -104,17 +106,19 @@ class FaceFinder:
             if len(faces) > _CROWD:
                 face.marks.frame.release()
 
-    def _turned(self, picture: Picture, sighting: Sighting, least: float, bar: float) -> Face | None:
-        if sighting.points is not None:  # the pose models are used to the cascade's places
-            near = [s for s in self._inside(picture, sighting.box) if 0.6 < s.place.scale / sighting.place.scale < 1.6]
-            if near and near[0].odds > _EXPECTED:
-                sighting = replace(sighting, place=near[0].place)
+    def _turned(self, picture: Picture, detection: Detection, least: float, bar: float) -> Face | None:
+        if detection.points is not None:  # the pose models are used to the cascade's places
+            near = [
+                s for s in self._inside(picture, detection.box) if 0.6 < s.place.scale / detection.place.scale < 1.6
+            ]
+            if near and near[0].log_odds > _EXPECTED:
+                detection = replace(detection, place=near[0].place)
             else:  # only the cascade knows an upside-down face from a profile, so without it this face is not sure
-                sighting = replace(sighting, odds=min(sighting.odds, SURE))
-        elif sighting.place.scale * FACE_HEIGHT < _SMALL * least:
+                detection = replace(detection, log_odds=min(detection.log_odds, SURE))
+        elif detection.place.scale * FACE_HEIGHT < _SMALL * least:
             bar = _SMALL_PROFILE
-        face = unaligned_face(picture, sighting, self.general.mean)
-        return face if sighting.odds > bar and face.box.area > 0.6 * sighting.box.area else None
+        face = unaligned_face(picture, detection, self.general.mean)
+        return face if detection.log_odds > bar and face.box.area > 0.6 * detection.box.area else None
 
 
 def central(faces: Iterable[Face], picture: Picture) -> Face:
@@ -128,4 +132,4 @@ def _least(picture: Picture, share: float) -> float:
 
 
 def _merit(face: Face) -> float:
-    return face.odds + (SURE if face.alignment else 0)
+    return face.log_odds + (SURE if face.alignment else 0)

@@ -1,4 +1,4 @@
-"""From a detector's sighting to a face: GP-ASM either fits it, or it stays a box with five rough points."""
+"""From a detector's detection to a face: GP-ASM either fits it, or it stays a box with five rough points."""
 
 import cmath
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from markovface.core.arrays import Array
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import Alignment, GeneralModel
-from markovface.vision.detection.sighting import Sighting
+from markovface.vision.detection.base import Detection
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
@@ -20,7 +20,7 @@ SURE = 4.0
 _HOPELESS = -6.0  # a fit that gets no second try
 _LEAST_FIT = -2.0  # however sure the detector is
 _TOGETHER = 3.0  # of the detector and the fit
-_DRIFT = 0.45  # how far a doubtful fit may move from the sighting, in units, log size and radians together
+_DRIFT = 0.45  # how far a doubtful fit may move from the detection, in units, log size and radians together
 _FOREHEAD = np.array([[0, -1.25]])
 
 
@@ -28,7 +28,7 @@ _FOREHEAD = np.array([[0, -1.25]])
 class Face:
     box: Box
     marks: Alignment  # partial for a face that is turned too far to align
-    odds: float = np.inf
+    log_odds: float = np.inf
 
     @property
     def alignment(self) -> Alignment | None:
@@ -44,17 +44,17 @@ def aligned_face(alignment: Alignment, odds: float = np.inf) -> Face:
     return Face(box.intersection(alignment.frame.picture.bounds), alignment, odds)
 
 
-def unaligned_face(picture: Picture, sighting: Sighting, mean: Array) -> Face:
+def unaligned_face(picture: Picture, detection: Detection, mean: Array) -> Face:
     shape = landmarks.from_scheme(mean[landmarks.FIVE])
-    if sighting.points is not None:
-        shape = sighting.place.inverse(sighting.points)
-    marks = Alignment(Frame(picture, sighting.place), shape)
-    return Face(sighting.box.intersection(picture.bounds), marks, sighting.odds)
+    if detection.points is not None:
+        shape = detection.place.inverse(detection.points)
+    marks = Alignment(Frame(picture, detection.place), shape)
+    return Face(detection.box.intersection(picture.bounds), marks, detection.log_odds)
 
 
-def fit(picture: Picture, sighting: Sighting, general: GeneralModel, check: FaceCheck) -> Face | None:
+def fit(picture: Picture, detection: Detection, general: GeneralModel, check: FaceCheck) -> Face | None:
     """None if the shape does not sit on a face there."""
-    start = sighting.place if sighting.points is None else Similarity.between(general.mean, sighting.points)
+    start = detection.place if detection.points is None else Similarity.between(general.mean, detection.points)
     best = general.locate(picture, start)
     odds = check.log_odds(best)
     if _HOPELESS < odds < SURE:
@@ -62,6 +62,6 @@ def fit(picture: Picture, sighting: Sighting, general: GeneralModel, check: Face
         odds, best = max((odds, best), (check.log_odds(second), second), key=lambda pair: pair[0])
     moved = best.frame.to_image.then(start.inverse)
     drift = abs(complex(abs(moved.shift), abs(cmath.log(moved.factor))))
-    if odds < _LEAST_FIT or odds + sighting.odds < _TOGETHER or drift > _DRIFT * (1 if odds < SURE else 2):
+    if odds < _LEAST_FIT or odds + detection.log_odds < _TOGETHER or drift > _DRIFT * (1 if odds < SURE else 2):
         return None
-    return aligned_face(general.refine(best), odds + sighting.odds)
+    return aligned_face(general.refine(best), odds + detection.log_odds)

@@ -13,6 +13,8 @@ _LEAST_MOMENTS = 3  # for a track without one sure face
 
 
 class Tracker:
+    """Follows the faces of one video from frame to frame. Use it from one thread at a time."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine, self._cuts = engine, CutDetector()
         self.active: list[Track] = []
@@ -40,13 +42,9 @@ class Tracker:
         links = link([(t.place, time - t.moments[-1].time) for t in self.active], [face.place for face in faces])
         self._visible = [self.active[links[i]] if i in links else Track(face.place) for i, face in enumerate(faces)]
         self.active += [track for i, track in enumerate(self._visible) if i not in links]
-        with stage("pose"):
-            yaws = [self._engine.pose.estimate(picture, face.place).yaw for face in faces]
         with stage("track"):
-            parts = zip(self._visible, faces, yaws, strict=True)
-            return [
-                p for track, face, yaw in parts if (p := track.add(time, picture, face, yaw, self._engine.recognizer))
-            ]
+            parts = [track.add(time, face, self._engine) for track, face in zip(self._visible, faces, strict=True)]
+        return [part for part in parts if part]
 
 
 def _closed(tracks: list[Track]) -> list[Track]:

@@ -31,17 +31,40 @@ class PersonalParts(Model):
 
 
 @dataclass(frozen=True, eq=False)
+class ShapeSums(Model):
+    """All that a D-ASM needs of a person's samples. One more sample is one more addition."""
+
+    count: int
+    offsets: Array  # (152,) of the shapes from the mean, in its tangent space
+    products: Array  # (152, 152) of those offsets with themselves
+    seen: Array  # (levels, 76, 128) descriptors at the landmarks
+
+    def __add__(self, other: "ShapeSums") -> "ShapeSums":
+        return ShapeSums(
+            self.count + other.count,
+            self.offsets + other.offsets,
+            self.products + other.products,
+            self.seen + other.seen,
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class PersonPrior(Model):
+    """How faces vary within and between persons: what every D-ASM borrows. It trains and assembles them."""
+
     mean: Array  # (76, 2)
     between: Array  # (152, 152) covariance of persons' mean shapes
     within: Array  # (152, 152) covariance of one person's shapes
     levels: tuple[Appearance, ...]  # general templates, with weights for differences from a person's own
 
-    def train(self, shapes: Array, seen: Array) -> PersonalParts:
-        """From a person's (n, 76, 2) shapes, and the (n, levels, 76, 128) descriptors at their points."""
+    def sums(self, shape: Array, seen: Array) -> ShapeSums:
+        """Of one sample: its (76, 2) shape, and the (levels, 76, 128) descriptors at its points."""
+        offset = (to_tangent(shape, self.mean) - self.mean).ravel()
+        return ShapeSums(1, offset, np.outer(offset, offset), seen.astype(np.float32))
+
+    def train(self, sums: ShapeSums) -> PersonalParts:
         general = np.array([level.templates for level in self.levels])
-        tangent = np.array([to_tangent(shape, self.mean).ravel() for shape in shapes])
-        return PersonalParts(self._shape_model(tangent), half_precision(shrunk_template(general, seen)))
+        return PersonalParts(self._shape_model(sums), half_precision(shrunk_template(general, sums.seen, sums.count)))
 
     def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
         """The model is kept for as long as its parts are, with what its searches have worked out."""
@@ -54,16 +77,16 @@ class PersonPrior(Model):
     def _assembled(self) -> WeakKeyDictionary[PersonalParts, ActiveShapeModel]:
         return WeakKeyDictionary()
 
-    def _shape_model(self, shapes: Array) -> ShapeModel:
+    def _shape_model(self, sums: ShapeSums) -> ShapeModel:
         """The posterior of the person's mean, with modes for their own variation plus the doubt about that mean."""
-        count, centre = len(shapes), shapes.mean(axis=0)
+        count, centre = sums.count, sums.offsets / sums.count
         gain = np.linalg.solve(self.between + self.within / count, self.between).T
-        mean = self.mean.ravel() + gain @ (centre - self.mean.ravel())
-        scatter = (shapes - centre).T @ (shapes - centre)
+        mean = self.mean.ravel() + gain @ centre
+        scatter = sums.products - count * np.outer(centre, centre)
         variation = (_SCATTER_PRIOR * self.within + scatter) / (_SCATTER_PRIOR + count - 1)
         return ShapeModel.from_moments(mean, variation + self.between - gain @ self.between, MODES)
 
 
-def shrunk_template(general: Array, own: Array) -> Array:
-    """(n, ..., 128) descriptors of one person -> their template."""
-    return np.asarray((own.sum(axis=0) + _TEMPLATE_PRIOR * general) / (len(own) + _TEMPLATE_PRIOR))
+def shrunk_template(general: Array, total: Array, count: int) -> Array:
+    """A person's template, from the sum of `count` descriptors of theirs."""
+    return np.asarray((total + _TEMPLATE_PRIOR * general) / (count + _TEMPLATE_PRIOR))

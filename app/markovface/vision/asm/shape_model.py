@@ -42,7 +42,7 @@ class ShapeModel(Model):
 
         This replaces the classic clamp of each parameter to three deviations: the prior is the model's
         Gaussian, and a point on a contour can slide along it, because it is only certain across it.
-        The known points of `labels` count as far more precise sightings, and are returned unchanged.
+        The known points of `labels` count as far more precise observations, and are returned unchanged.
         """
         pull = precision @ (seen - self.mean).ravel()
         if labels is not None:
@@ -53,7 +53,7 @@ class ShapeModel(Model):
         return np.asarray(shape if labels is None else np.where(np.isfinite(labels), labels, shape))
 
     def gain(self, precision: Array) -> Array:
-        """(4 + t, 152): takes the offsets of sightings from the mean to the parameters of their `most_likely` shape."""
+        """(4 + t, 152): takes observed offsets from the mean to the parameters of their `most_likely` shape."""
         weighted = self.basis.T @ precision
         return np.asarray(dposv(weighted @ self.basis + np.eye(len(weighted)), weighted)[1])
 

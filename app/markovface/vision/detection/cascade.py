@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovface.core.arrays import Array, Model
-from markovface.vision.detection.sighting import FACE_HEIGHT, Sighting
+from markovface.vision.detection.base import FACE_HEIGHT, Detection
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity, as_complex
 from markovface.vision.imaging.cells import CELL, cell_map, face_cells, mirrored_cells
@@ -45,9 +45,9 @@ class Cascade(Model):
     screen: Perceptron
     judge: Perceptron
 
-    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Detection]:
         most = _LARGEST * min(picture.width, picture.height)
-        return self.settled(picture, self.proposals(picture, picture.bounds, least, most, roll))
+        return self.refine_boxes(picture, self.proposals(picture, picture.bounds, least, most, roll))
 
     def proposals(self, picture: Picture, region: Box, least: float, most: float, roll: float = 0) -> list[Similarity]:
         """What the first two stages find in a region, for faces between two heights."""
@@ -56,10 +56,10 @@ class Cascade(Model):
         if not (kept := outputs[:, 0] > 0).any():
             return []
         factors, shifts = _corrected(factors[kept], shifts[kept], outputs[kept])
-        chosen = _apart(factors, shifts, outputs[kept, 0], 0.5, 0.3)
+        chosen = non_maximum_suppression(factors, shifts, outputs[kept, 0], 0.5, 0.3)
         return [Similarity(complex(factors[i]), complex(shifts[i])) for i in chosen]
 
-    def settled(self, picture: Picture, starts: Sequence[Similarity], floor: float = _HOPELESS) -> list[Sighting]:
+    def refine_boxes(self, picture: Picture, starts: Sequence[Similarity], floor: float = _HOPELESS) -> list[Detection]:
         """The faces near rough places, each looked at and moved twice. Surest first, one for each."""
         for _ in range(2):
             if not starts:
@@ -69,7 +69,10 @@ class Cascade(Model):
             before = np.array([(start.factor, start.shift) for start in starts], complex).reshape(-1, 2)
             factors, shifts = _corrected(before[:, 0], before[:, 1], outputs)
             starts = [Similarity(complex(f), complex(s)) for f, s in zip(factors, shifts, strict=True)]
-        return [Sighting(starts[i], float(outputs[i, 0])) for i in _apart(factors, shifts, outputs[:, 0], 1.2, 2)]
+        return [
+            Detection(starts[i], float(outputs[i, 0]))
+            for i in non_maximum_suppression(factors, shifts, outputs[:, 0], 1.2, 2)
+        ]
 
     def _judged(self, cells: Array) -> Array:
         """The mean of two opinions: on the close-ups and on their mirror images."""
@@ -118,7 +121,7 @@ def _corrected(factors: Array, shifts: Array, outputs: Array) -> tuple[Array, Ar
     return factors * np.exp(as_complex(moves[:, 2:])), shifts + factors * as_complex(moves[:, :2])
 
 
-def _apart(factors: Array, shifts: Array, odds: Array, units: float, log_size: float) -> list[int]:
+def non_maximum_suppression(factors: Array, shifts: Array, odds: Array, units: float, log_size: float) -> list[int]:
     """Indices, surest first, without those that are close in place and size to a surer one."""
     sizes, waiting = np.abs(factors), np.argsort(-odds, kind="stable")
     chosen: list[int] = []

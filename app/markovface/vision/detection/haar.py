@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from markovface.core.arrays import Array
-from markovface.vision.detection.sighting import Sighting
+from markovface.vision.detection.base import Detection
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
@@ -48,10 +48,10 @@ class Proposal:
 
 
 class ViolaJones:
-    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Detection]:
         """Its votes are weak evidence: a shape must fit well for such a face to count."""
         proposals = frontal(picture, least / min(picture.width, picture.height), roll)
-        return [Sighting(proposal.start, min(math.log(proposal.votes) - 1, 1.5)) for proposal in proposals]
+        return [Detection(proposal.start, min(math.log(proposal.votes) - 1, 1.5)) for proposal in proposals]
 
 
 def frontal(picture: Picture, smallest: float, roll: float = 0) -> list[Proposal]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logit
 
 from markovface.core.arrays import Array
-from markovface.vision.detection.sighting import FACE_HEIGHT, Sighting
+from markovface.vision.detection.base import FACE_HEIGHT, Detection
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
@@ -29,20 +29,20 @@ class YuNet(threading.local):
     def __init__(self, file: Array) -> None:
         self._network = cv2.FaceDetectorYN.create("onnx", file, np.empty(0, np.uint8), (320, 320), _LEAST_SCORE)
 
-    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Detection]:
         side = min(picture.width, picture.height)
         found = list(self._scan(picture, _SMALLEST / least, roll))
         if side * _SMALLEST / least > _LARGEST:
             found += self._scan(picture, _LARGEST / side, roll)
-        kept: list[Sighting] = []
-        for sighting in sorted(found, key=lambda s: -s.odds):
-            if sighting.place.scale * FACE_HEIGHT > 0.7 * least and all(
-                sighting.box.overlap(k.box) < 0.5 for k in kept
+        kept: list[Detection] = []
+        for detection in sorted(found, key=lambda s: -s.log_odds):
+            if detection.place.scale * FACE_HEIGHT > 0.7 * least and all(
+                detection.box.overlap(k.box) < 0.5 for k in kept
             ):
-                kept.append(sighting)
+                kept.append(detection)
         return kept
 
-    def _scan(self, picture: Picture, zoom: float, roll: float) -> Iterator[Sighting]:
+    def _scan(self, picture: Picture, zoom: float, roll: float) -> Iterator[Detection]:
         turn = Similarity(cmath.rect(zoom, -math.radians(roll)))
         extent = Box.around(turn(picture.bounds.corners))
         width, height = (math.ceil(side / _MULTIPLE + 0.25) * _MULTIPLE for side in (extent.width, extent.height))
@@ -53,4 +53,4 @@ class YuNet(threading.local):
             box = Box(*face[:4].tolist())
             place = Similarity(box.height / FACE_HEIGHT, box.centre).then(to_view.inverse)
             points = landmarks.from_scheme(to_view.inverse(face[4:14].reshape(5, 2)))
-            yield Sighting(place, _ODDS_GAIN * float(logit(min(face[14], 0.999))), points)
+            yield Detection(place, _ODDS_GAIN * float(logit(min(face[14], 0.999))), points)

@@ -1,30 +1,49 @@
-"""What every kind of feature provides."""
+"""What every kind of features provides."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
-from markovface.core.arrays import Array
+import numpy as np
+
+from markovface.core.arrays import Array, unit_rows
 from markovface.vision.imaging.frame import Frame
 
 
-class Extractor(ABC):
-    """The distance from a face to a person is Euclidean, from its vector to the nearest of their templates."""
+@dataclass(frozen=True, eq=False)
+class Embeddings:
+    """Feature vectors, with what is lost by scaling them to length one."""
 
-    # A network needs only five points, so it also takes faces that no shape model fits. But each pass is costly.
-    neural: ClassVar[bool] = False
+    vectors: Array  # (k, d) float32
+    strengths: Array  # (k,) the log of each one's length before. A face with little to recognise gives a short vector
 
-    def extract(self, frame: Frame, shapes: Array) -> Array:
-        """(k, 76, 2) alignments of one face -> (k, d) float32 vectors."""
+    @classmethod
+    def normalised(cls, vectors: Array) -> "Embeddings":
+        return cls(unit_rows(vectors), log_lengths(vectors))
+
+
+def log_lengths(vectors: Array) -> Array:
+    return np.asarray(np.log(np.linalg.norm(vectors, axis=-1) + 1e-9))
+
+
+class Embedder(ABC):
+    """Turns an aligned face into a vector. Threads may share one.
+
+    The distance from a face to a person is Euclidean, from its vector to the nearest of their templates.
+    """
+
+    version: ClassVar[int] = 1  # raise it when `measure` changes, so that stored vectors are derived again
+    needs_shape: ClassVar[bool] = True  # False if five points will do, so that faces without a fitted shape are taken
+    pools_samples: ClassVar[bool] = True  # one template a person, their samples' mean; otherwise one for each sample
+
+    def embed(self, frame: Frame, shapes: Array) -> Embeddings:
+        """For (k, 76, 2) alignments of one face."""
         return self.project(self.measure(frame, shapes))
 
     @abstractmethod
     def measure(self, frame: Frame, shapes: Array) -> Array:
-        """The step that needs no training: (k, ...) values read from the image."""
+        """The step that we do not train: (k, ...) values read from the image."""
 
     @abstractmethod
-    def project(self, values: Array) -> Array:
+    def project(self, values: Array) -> Embeddings:
         """The trained step."""
-
-    @abstractmethod
-    def templates(self, vectors: Array) -> Array:
-        """(n, d) vectors of a person's samples -> the (m, d) rows that stand for the person."""

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markovface.core.arrays import Array, Model, unit_rows
-from markovface.vision.features.base import Extractor
+from markovface.core.arrays import Array, Model
+from markovface.vision.features.base import Embedder, Embeddings
 from markovface.vision.features.patch_metric import PatchMetric
 from markovface.vision.geometry import landmarks
 from markovface.vision.imaging.cells import mirrored_cells
 from markovface.vision.imaging.channels import CELLS, DESCRIPTOR_SIZE
 from markovface.vision.imaging.frame import Frame, Scale
 
-_SCALES = (Scale(16, 2), Scale(24, 2), Scale(32, 2), Scale(48, 2), Scale(64, 2))
+SCALES = (Scale(16, 2), Scale(24, 2), Scale(32, 2), Scale(48, 2), Scale(64, 2))
 
 # Sites on the left half and the midline of the face, as weighted sums of landmarks.
 # fmt: off
@@ -30,8 +30,8 @@ _FLIP = mirrored_cells(np.arange(DESCRIPTOR_SIZE).reshape(CELLS, CELLS, -1)).rav
 
 
 @dataclass(frozen=True, eq=False)
-class DescriptorFeatures(Model, Extractor):
-    """Vectors have length one, so the distance is sqrt(2 - 2 cosine)."""
+class DescriptorFeatures(Model, Embedder):
+    """`descriptor`. Vectors have length one, so the distance is sqrt(2 - 2 cosine)."""
 
     metric: PatchMetric
 
@@ -39,12 +39,9 @@ class DescriptorFeatures(Model, Extractor):
     def measure(frame: Frame, shapes: Array) -> Array:
         """(k, patches, 128). Each site is averaged with its mirror twin, which cancels much of the pose."""
         points = (_BOTH_SIDES[:, None] @ shapes).reshape(-1, 2)
-        described = [frame.describe(points, scale).reshape(2, len(shapes), len(_SITES), -1) for scale in _SCALES]
+        described = [frame.describe(points, scale).reshape(2, len(shapes), len(_SITES), -1) for scale in SCALES]
         left, right = np.concatenate(described, axis=2)
         return np.asarray((left + right[..., _FLIP]) / 2)
 
-    def project(self, values: Array) -> Array:
+    def project(self, values: Array) -> Embeddings:
         return self.metric.project(values)
-
-    def templates(self, vectors: Array) -> Array:
-        return unit_rows(vectors.mean(axis=0, keepdims=True))

@@ -1,12 +1,13 @@
 """SFace (Zhong et al., 2021), OpenCV Zoo's network, aligned by five of the shape's points."""
 
 import threading
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from markovface.core.arrays import Array, unit_rows
-from markovface.vision.features.base import Extractor
+from markovface.core.arrays import Array, Model, unit_rows
+from markovface.vision.features.base import Embedder, Embeddings, log_lengths
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame
@@ -14,27 +15,75 @@ from markovface.vision.imaging.frame import Frame
 _SIZE = 112
 # Where the network was trained to find the eyes, the nose tip and the mouth corners.
 _TEMPLATE = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]])
+_MIDLINE = np.array([[0.5, 0.5, 0, 0, 0], [0, 0, 0, 0.5, 0.5]])  # between the eyes, and the middle of the mouth
+_MIDDLE = np.s_[30:100, 28:84]  # from the brows to the lips
+_LEAST_CONTRAST = 75  # grey levels. A flatter face is stretched to this, six times at most
+_MOST_GAIN = 6
 
 
-class SFaceFeatures(threading.local, Extractor):
-    """A network holds state, so each thread that uses this loads its own. Vectors have length one."""
-
-    neural = True
+class SFaceNetwork(threading.local):
+    """The network itself. It holds state, so each thread that uses it loads its own."""
 
     def __init__(self, file: Array) -> None:
         self._network = cv2.dnn.readNetFromONNX(file)
 
-    def measure(self, frame: Frame, shapes: Array) -> Array:
-        return np.array([self._embed(frame, shape) for shape in shapes])
+    def __call__(self, frame: Frame, shape: Array) -> Array:
+        """(128,) raw outputs for a face of which at least five points are known.
 
-    def project(self, values: Array) -> Array:
-        return unit_rows(values)
+        Without a fitted shape the points are rough, so the mean is taken with a second view: mirrored, and aligned
+        by the line from the eyes to the mouth, which a turned head does not shorten.
+        """
+        points = frame.to_image(shape[landmarks.FIVE])
+        outputs = self._forward(frame.picture.colour_view(Similarity.between(points, _TEMPLATE), _SIZE, _SIZE))
+        if landmarks.known(shape).all():
+            return outputs
+        second = frame.picture.colour_view(Similarity.between(_MIDLINE @ points, _MIDLINE @ _TEMPLATE), _SIZE, _SIZE)
+        return np.asarray((outputs + self._forward(cv2.flip(second, 1))) / 2)
 
-    def templates(self, vectors: Array) -> Array:
-        return unit_rows(vectors.mean(axis=0, keepdims=True))
-
-    def _embed(self, frame: Frame, shape: Array) -> Array:
-        to_view = Similarity.between(frame.to_image(shape[landmarks.FIVE]), _TEMPLATE)
+    def _forward(self, crop: Array) -> Array:
         # This file lists its weights as inputs too, so the real one must be named. It takes RGB from 0 to 255.
-        self._network.setInput(cv2.dnn.blobFromImage(frame.picture.colour_view(to_view, _SIZE, _SIZE)), "data")
+        self._network.setInput(cv2.dnn.blobFromImage(_restored(crop)), "data")
         return np.array(self._network.forward()[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter(Model):
+    """A linear map of SFace's vectors that shrinks the directions in which blur, masks and turning move a face."""
+
+    mean: Array  # (128,)
+    basis: Array  # (128, 128)
+
+    def project(self, outputs: Array) -> Embeddings:
+        return Embeddings(unit_rows((unit_rows(outputs) - self.mean) @ self.basis), log_lengths(outputs))
+
+
+@dataclass(frozen=True, eq=False)
+class SFaceFeatures(Embedder):
+    """`sface`. Vectors have length one."""
+
+    network: SFaceNetwork
+    adapter: Adapter
+
+    needs_shape = False
+
+    def measure(self, frame: Frame, shapes: Array) -> Array:
+        return np.array([self.network(frame, shape) for shape in shapes])
+
+    def project(self, values: Array) -> Embeddings:
+        return self.adapter.project(values)
+
+
+def _restored(crop: Array) -> Array:
+    """A dark or hazy face with its contrast stretched, and a grainy one smoothed. Other faces pass unchanged.
+
+    On training faces that names a tenth more of those at night, in haze or with noise. Sharpening only did harm.
+    """
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)[_MIDDLE].astype(np.float32)
+    darkest, brightest = np.percentile(grey[::2, ::2], [2, 98])
+    gain = min(max(_LEAST_CONTRAST / max(brightest - darkest, 1), 1), _MOST_GAIN)
+    grain = np.median(np.abs(cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 1.1))[::2, ::2])
+    sigma = max(np.interp(gain, [1, 1.5], [0, 0.9]), np.interp(gain * grain, [1.9, 3.1], [0, 1.3]))
+    if gain > 1:
+        level = float(grey.mean())
+        crop = cv2.addWeighted(crop, gain, crop, 0, min(level * gain, max(level, 140)) - level * gain)
+    return np.asarray(cv2.GaussianBlur(crop, (0, 0), float(sigma))) if sigma > 0.3 else crop

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from markovface.core.arrays import Array, Model, unit_rows
-from markovface.vision.features.base import Extractor
+from markovface.core.arrays import Array, Model
+from markovface.vision.features.base import Embedder, Embeddings, log_lengths
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame
@@ -24,26 +24,26 @@ def normalised_face(frame: Frame, shape: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SubspaceFeatures(Model, Extractor):
+class SubspaceFeatures(Model, Embedder):
     """A linear projection of the pixels. With eigenfaces as its basis this is `pca`."""
 
     mean: Array  # (pixels,)
     basis: Array  # (pixels, d)
 
+    pools_samples = False
+
     @staticmethod
     def measure(frame: Frame, shapes: Array) -> Array:
         return np.array([normalised_face(frame, shape) for shape in shapes])
 
-    def project(self, values: Array) -> Array:
-        return np.asarray((values - self.mean) @ self.basis)
-
-    def templates(self, vectors: Array) -> Array:
-        return vectors
+    def project(self, values: Array) -> Embeddings:
+        vectors = (values - self.mean) @ self.basis
+        return Embeddings(vectors, log_lengths(vectors))
 
 
 @dataclass(frozen=True, eq=False)
 class FisherFeatures(SubspaceFeatures):
     """`lda`. Its vectors are scaled to length one, since their length mostly tells how noisy the photo is."""
 
-    def project(self, values: Array) -> Array:
-        return unit_rows(super().project(values))
+    def project(self, values: Array) -> Embeddings:
+        return Embeddings.normalised(super().project(values).vectors)

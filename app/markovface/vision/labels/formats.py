@@ -5,9 +5,9 @@ from pathlib import PureWindowsPath
 
 from pydantic import BaseModel, ValidationError
 
-from markovface.core.domain import Upload
+from markovface.core.domain import Point, Upload
 from markovface.core.limits import MAX_LANDMARK_BYTES
-from markovface.vision.labels.points import LabelError, Labels, Point, number
+from markovface.vision.labels.points import LabelError, Labels, number
 from markovface.vision.labels.table import PhotoRows, parse_csv
 
 
@@ -83,4 +83,3 @@ def _counted(points: list[Point], declared: float | None, *, relative: bool = Fa
 
 
 _TEXT_PARSERS = {".pts": _parse_pts, ".asf": _parse_asf, ".csv": parse_csv}
-SUFFIXES = (".json", *_TEXT_PARSERS)

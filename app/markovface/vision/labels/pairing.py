@@ -12,6 +12,10 @@ from markovface.vision.labels.formats import parse
 from markovface.vision.labels.points import LabelError, Labels
 
 
+class UnpairedError(InputError):
+    """A landmark file that can be read, but belongs to none of the photos."""
+
+
 @dataclass(frozen=True)
 class LabelFile:
     """One face's points, and the file to blame if they are wrong."""
@@ -51,7 +55,9 @@ def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile
                         paired[found] = LabelFile(file.filename, read())
                 if paired.count(None) == before:
                     what = "this file's stem" if isinstance(parsed, Labels) else "a name from its first column"
-                    raise LabelError(f"No photo that still lacks landmarks has {what}.")
+                    raise UnpairedError(
+                        "bad_landmarks", f"No photo that still lacks landmarks has {what}.", file.filename
+                    )
         except InputError as error:
             errors.append(error)
     return paired, errors

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from markovface.core.arrays import Array
+from markovface.core.domain import Point
 from markovface.vision.geometry import landmarks
 
-Point = tuple[float, float] | None
 _FARTHEST = 1e7
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from markovface.core.domain import Point
 from markovface.vision.geometry import landmarks
-from markovface.vision.labels.points import LabelError, Labels, Point, number, point_name
+from markovface.vision.labels.points import LabelError, Labels, number, point_name
 
 _AXIS = re.compile(r"(?:.*[^a-z])?([xy])(?:[^a-z]*|[^a-z]+(?:px|pixels?|coord\w*)\W*)")  # x, X (px), x07, left_eye_x
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)

@@ -7,7 +7,6 @@ from scipy.special import softmax
 
 from markovface.core.arrays import Array, Model
 from markovface.vision.markov.chain import Chain, limit_distribution
-from markovface.vision.markov.decision import RATES, Decision
 
 # Each step returns to π0 with this probability. It keeps every entry of P positive, so that π is
 # unique even when two persons' D-ASMs each recognise only themselves.
@@ -30,20 +29,19 @@ def top_down_evidence(first_distances: Array, chain: Chain, fits: Array) -> Arra
 
 @dataclass(frozen=True, eq=False)
 class Fusion(Model):
-    """A logistic regression on a state's bottom-up margin and its top-down evidence, in units of the margin."""
+    """Adds the top-down evidence to a state's bottom-up score, in place of equation 15.
 
-    trust: float  # the weight of the bottom-up margin
-    weights: Array  # (k,)
-    spread: float  # what the spread of the person's photos counts, beyond its part in the margin
-    offsets: Array  # for each of Decision.sizes: so low that strangers pass no more often than without the evidence
+    Only what is new counts: the evidence less what a stranger with the same bottom-up comparison would show. For
+    strangers that is about standard normal and independent of the score, so their weighted sum is a score again.
+    """
 
-    def ranking(self, first_distances: Array, evidence: Array) -> Array:
-        return np.argsort(self.trust * first_distances - evidence @ self.weights, kind="stable")
+    trust: float  # the weight of the bottom-up score
+    weights: Array  # (k,) of the evidence
+    expected: Array  # (c,) takes the terms of a comparison to the weighted evidence of a stranger
+    offset: float
+    limit: float = np.inf  # the most that the evidence can add or take away
+    decides: bool = True  # False if the result only ranks the states, and the bottom-up score accepts or rejects
 
-    def scores(self, margins: Array, evidence: Array, spreads: Array) -> Array:
-        return np.asarray(self.trust * margins + evidence @ self.weights + self.spread * spreads)
-
-    def margins(self, first: Array, evidence: Array, spreads: Array, decision: Decision, size: int) -> Array:
-        """The evidence may lift only those who pass at the loosest rate: they are the ones it was measured on."""
-        lifted = self.scores(first, evidence, spreads) + decision.at(size, self.offsets[:, None])
-        return np.asarray(np.minimum(lifted, first - decision.required_margin(size, RATES[0])))
+    def scores(self, first_scores: Array, evidence: Array, terms: Array) -> Array:
+        news = evidence @ self.weights - (terms @ self.expected if len(self.expected) else 0)
+        return np.asarray(self.trust * first_scores + (news + self.offset).clip(-self.limit, self.limit))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from markovface.core.arrays import Array, Model
+from markovface.core.domain import ORIENTATION_STEP
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.hmm.mixtures import moments
 from markovface.vision.imaging.cells import mirrored_cells
@@ -15,7 +16,7 @@ from markovface.vision.pose.observations import Look, look_at, observe
 from markovface.vision.pose.p2dhmm import P2DHMM
 from markovface.vision.pose.segmenter import Segmenter, without_background
 
-STEP = 22.5
+STEP = ORIENTATION_STEP
 ORIENTATIONS = range(-4, 5)
 ANGLES = STEP * np.array(ORIENTATIONS)
 _CANVAS, _CANVAS_SIZE = Similarity(24, 55.5 + 55.5j), 112

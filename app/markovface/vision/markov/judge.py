@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from markovface.core.arrays import Array, Model, half_precision, unit_rows
+from markovface.core.arrays import Array, Model, unit_rows
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import Alignment, GeneralModel
 from markovface.vision.asm.model import ActiveShapeModel
@@ -19,11 +19,13 @@ def local_appearance(face: Alignment, prior: PersonPrior) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class FitJudge(Model):
+    """Compares what a D-ASM sees at its landmarks with what it saw in the person's own samples."""
+
     metric: PatchMetric
 
-    def signature(self, seen: Array) -> Array:
-        """A person's local appearance under the metric, from that of each of their samples."""
-        return half_precision(unit_rows(self.metric.project(seen).mean(axis=0)))
+    def codes(self, seen: Array) -> Array:
+        """(n, d) local appearances under the metric. A person's signature is the mean direction of their samples'."""
+        return self.metric.project(seen).vectors
 
     def measures(
         self,
@@ -41,7 +43,7 @@ class FitJudge(Model):
         """
         models, signatures, shapes = zip(*fits, strict=True)
         seen = np.array([local_appearance(Alignment(start.frame, shape), prior) for shape in shapes])
-        learned = (self.metric.project(seen) * signatures).sum(axis=1)
+        learned = (self.codes(seen) * signatures).sum(axis=1)
 
         common = np.concatenate([level.templates for level in prior.levels])
         own = np.array([np.concatenate([level.templates for level in model.levels]) for model in models])

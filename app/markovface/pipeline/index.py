@@ -1,42 +1,38 @@
-"""An immutable snapshot of the enrolled persons' features."""
+"""Finds the persons nearest to a vector."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 
-from markovface.core.arrays import Array, half_precision
-from markovface.vision.features.base import Extractor
+from markovface.core.arrays import Array
 from markovface.vision.kernels import kernel
+from markovface.vision.matching.records import PersonFeatures
 
 _BLOCK = 256  # persons. A write makes one block anew, and the next snapshot shares all the others
 _SPARE = 8  # persons preselected beyond those wanted, in case rounding has swapped some
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class PersonFeatures:
-    templates: Array  # (m, d)
-    spread: float  # the mean distance between the person's samples; zero for one
-    samples: int
-
-    @classmethod
-    def of(cls, vectors: Array, extractor: Extractor) -> "PersonFeatures":
-        spread = float(pdist(vectors).mean()) if len(vectors) > 1 else 0.0
-        return cls(half_precision(extractor.templates(vectors)), spread, len(vectors))
-
-    def distances(self, vectors: Array) -> Array:
-        """(k, d) -> (k,) to the nearest template."""
-        return np.asarray(cdist(vectors, self.templates).min(axis=1))
-
-
-@dataclass(frozen=True, eq=False, slots=True)
 class Entry:
+    """An enrolled person, as a search returns them. A change to the person makes a new entry."""
+
     id: str
     name: str
     features: PersonFeatures
+
+
+class Index(Protocol):
+    """The persons who can be recognised. Threads may share one."""
+
+    def __len__(self) -> int: ...
+
+    def nearest(self, vector: Array, count: int) -> tuple[Sequence[Entry], Array]:
+        """Up to `count` persons, nearest first, and the exact distance to each one's nearest template."""
 
 
 class _Block:
@@ -53,15 +49,17 @@ class _Block:
         _lower(self._codes, self._scales, self._norms, self._owners, vector, squares)
 
 
-class Gallery:
+class MemoryIndex:
+    """An exact index in this process's memory. It never changes: `updated` makes a new one that shares the rest."""
+
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._blocks = _changed({}, dict(enumerate(entries)))
 
-    def updated(self, changes: Mapping[int, Entry | None]) -> "Gallery":
+    def updated(self, changes: Mapping[int, Entry | None]) -> "MemoryIndex":
         """With these persons, by key, added, replaced or, for None, removed."""
-        gallery = Gallery()
-        gallery._blocks = _changed(self._blocks, changes)
-        return gallery
+        index = MemoryIndex()
+        index._blocks = _changed(self._blocks, changes)
+        return index
 
     def get(self, key: int) -> Entry | None:
         block = self._blocks.get(key // _BLOCK)

@@ -2,9 +2,22 @@
 
 from pathlib import Path
 
-from markovface.vision.imaging.decode import SUFFIXES
-from markovface.vision.labels.formats import SUFFIXES as LABEL_SUFFIXES
-
+PHOTO_SUFFIXES = [
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".pgm",
+    ".ppm",
+]
+LABEL_SUFFIXES = (".json", ".pts", ".asf", ".csv")
 _STRAY = (".", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE")  # what systems and file servers leave about
 
 
@@ -12,7 +25,7 @@ def person_folders(folder: Path) -> dict[str, list[Path]]:
     """Each person's photos, in the order of their names. Subfolders without any are left out."""
     found = {}
     for person in sorted(path for path in folder.iterdir() if path.is_dir()):
-        files = (path for path in sorted(person.rglob("*")) if path.suffix.lower() in SUFFIXES and path.is_file())
+        files = (path for path in sorted(person.rglob("*")) if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file())
         if photos := [p for p in files if not any(part.startswith(_STRAY) for part in p.relative_to(folder).parts)]:
             found[person.name] = photos
     return found

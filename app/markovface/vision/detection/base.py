@@ -16,9 +16,9 @@ _OUTLINE = np.array([[-1.05, -0.5], [1.05, -0.5], [0, -1.25], [0, 1.35]])
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     place: Similarity  # where the mean face would lie
-    odds: float  # log odds of a face
+    log_odds: float  # log odds of a face
     points: Array | None = None  # (76, 2) in pixels, NaN except for the landmarks that the detector gives
 
     @cached_property
@@ -27,5 +27,5 @@ class Sighting:
 
 
 class Detector(Protocol):
-    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Sighting]:
+    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Detection]:
         """Faces at least `least` pixels high, within about 45° of a clockwise `roll`. Surest first, one for each."""
