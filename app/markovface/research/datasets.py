@@ -2,9 +2,10 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.imaging.decode import decode
 from markovface.vision.imaging.picture import Picture
+
+K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Row:
     yaw: float | None = None
     box: Box | None = None
     labels: Array | None = None
+    group: str = ""  # a kind of photo or person, to report by
 
     def load(self) -> Picture:
         try:
@@ -50,13 +54,12 @@ def read_manifest(manifest: Path) -> list[Row]:
                     float(line["yaw"]) if line.get("yaw") else None,
                     Box(*map(float, line["box"].split(","))) if line.get("box") else None,
                     labels.get(Path(line["path"]).stem),
+                    (line.get("group") or "").strip(),
                 )
                 for line in csv.DictReader(file)
             ]
     except (OSError, KeyError, TypeError, ValueError) as error:
-        detail = (
-            f"{manifest} must be a UTF-8 table with the columns path,person,role and, optionally, yaw,box ({error!r})."
-        )
+        detail = f"{manifest} must be a UTF-8 table of path,person,role and, optionally, yaw,box,group ({error!r})."
         raise SetupError("bad_data_set", detail) from error
 
 
@@ -65,10 +68,11 @@ def training_rows(folders: Iterable[Path]) -> list[Row]:
     return [row for folder in folders for row in read_manifest(folder / "manifest.csv") if row.role == "train"]
 
 
-def indices_by_person(persons: Iterable[str]) -> dict[str, list[int]]:
+def indices_by(keys: Iterable[K]) -> dict[K, list[int]]:
+    """The places at which each key stands."""
     groups = defaultdict(list)
-    for index, person in enumerate(persons):
-        groups[person].append(index)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
     return dict(groups)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from markovface.core.arrays import Array
 from markovface.core.domain import Upload
 from markovface.core.errors import InputError
+from markovface.core.folders import landmark_file, person_folders
 from markovface.research.datasets import Row, read_manifest
-from markovface.vision.folders import landmark_file, person_folders
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.labels.pairing import single
 

@@ -9,9 +9,9 @@ from markovface.core.domain import PoseKind, Progress
 from markovface.core.errors import InputError
 from markovface.core.parallel import each
 from markovface.pipeline.finder import FaceFinder, central
-from markovface.pipeline.models import ModelStore
 from markovface.research.datasets import Row
 from markovface.research.evaluation.results import PoseResults
+from markovface.vision.models import ModelStore
 from markovface.vision.pose.estimator import ORIENTATIONS, Pose, orientation_of
 
 

@@ -12,7 +12,7 @@ from markovface.core.parallel import each
 from markovface.pipeline.finder import FaceFinder
 from markovface.pipeline.gallery import Entry, Gallery
 from markovface.pipeline.recognizer import PersonModel, Recognizer
-from markovface.research.datasets import Row, indices_by_person
+from markovface.research.datasets import Row, indices_by
 from markovface.research.evaluation import alignment_errors, open_set, ranks
 from markovface.research.evaluation.face_set import FaceSet
 from markovface.research.evaluation.results import FeatureResults, Results
@@ -33,9 +33,7 @@ class _Outcome:
 def evaluate(
     faces: FaceSet, finder: FaceFinder, recognizers: Mapping[FeatureKind, Recognizer], seed: int, progress: Progress
 ) -> Results:
-    persons = {
-        p: [faces.gallery[i] for i in rows] for p, rows in indices_by_person(r.person for r in faces.gallery).items()
-    }
+    persons = {p: [faces.gallery[i] for i in rows] for p, rows in indices_by(r.person for r in faces.gallery).items()}
     enrolled = each(lambda rows: enroll(rows, finder, recognizers), list(persons.values()), progress, "Enrolling")
     subjects = {person: subject for person, (subject, _) in zip(persons, enrolled, strict=True) if subject}
     refusals = [problem for _, problems in enrolled for problem in problems]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from markovface.core.arrays import Array, half_precision
-from markovface.research.datasets import indices_by_person
+from markovface.research.datasets import indices_by
 from markovface.research.training.examples import Example, jitter
 from markovface.research.training.linear import ridge, scatter_matrices
 from markovface.vision.asm.appearance import Appearance
@@ -69,7 +69,7 @@ def train_general_levels(examples: Sequence[Example], mean: Array, rng: np.rando
 
 def train_person_prior(examples: Sequence[Example], mean: Array, rng: np.random.Generator) -> PersonPrior:
     """`examples` must keep their true proportions."""
-    subjects = indices_by_person(example.subject for example in examples)
+    subjects = indices_by(example.subject for example in examples)
     shapes = np.array([to_tangent(example.points, mean).ravel() for example in examples])
     between, within = scatter_matrices(shapes, list(subjects.values()))
     floor = 1e-6 * np.eye(len(within))  # the tangent space has four dimensions fewer than a shape
@@ -78,7 +78,8 @@ def train_person_prior(examples: Sequence[Example], mean: Array, rng: np.random.
         """As if the person had enrolled one to five other photos."""
         example = examples[index]
         others = [i for i in subjects[example.subject] if examples[i].row is not example.row]
-        return shrunk_template(general, at_landmarks[rng.permutation(others).astype(int)[: rng.integers(1, 6)]])
+        own = at_landmarks[rng.permutation(others).astype(int)[: rng.integers(1, 6)]]
+        return shrunk_template(general, own.sum(axis=0), len(own))
 
     levels = tuple(_train_level(examples, mean, *level, rng, own_templates) for level in _PERSONAL_LEVELS)
     return PersonPrior(mean, between, within + floor, levels)

@@ -104,14 +104,6 @@ def rephotographed(image: Array, shape: Array, rng: np.random.Generator) -> Arra
     return _cropped(image, shape, rng) if rng.random() < 0.25 else image
 
 
-def through_poor_camera(image: Array) -> Array:
-    """Always the same small, soft, tightly cropped picture: what an intercom does to everybody alike."""
-    small = cv2.resize(cv2.GaussianBlur(image, (0, 0), 1.2), None, fx=0.45, fy=0.45, interpolation=cv2.INTER_AREA)
-    edge = len(small) // 4
-    framed = cv2.copyMakeBorder(small[: -edge + 6, edge:-edge], 0, edge - 6, edge, edge, cv2.BORDER_REPLICATE)
-    return np.asarray(cv2.resize(framed, image.shape[::-1]))
-
-
 def _turned_scene(scenes: Sequence[Array], rng: np.random.Generator) -> Array:
     """Never upright, so that it brings no second upright face."""
     return np.rot90(scenes[int(rng.integers(len(scenes)))], int(rng.integers(1, 4)))

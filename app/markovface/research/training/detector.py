@@ -121,7 +121,7 @@ def _false_faces(
         picture = place.picture()
         starts = detector.proposals(picture, picture.bounds, _LEAST * rng.uniform(1, 1.3), 1.5 * picture.width)
         if settle:
-            starts = [sighting.place for sighting in detector.settled(picture, starts, -7)]
+            starts = [detection.place for detection in detector.refine_boxes(picture, starts, -7)]
         empty = place.lacks_face(np.array([s.factor for s in starts]), np.array([s.shift for s in starts]))
         cells = [close_up(picture, starts[i]) for i in np.flatnonzero(empty)[:10]]
         return packed(np.reshape(cells, (len(cells), cascade.CLOSE_UP**2 * 8)))

@@ -1,108 +1,94 @@
-"""Learns what the top-down pass is worth, by running it on the simulated searches whose outcome it could change."""
+"""Learns what the top-down pass is worth, by running it on simulated searches whose outcome it could change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 import numpy as np
 
 from markovface.core.arrays import Array
-from markovface.core.domain import Mode
-from markovface.core.parallel import each_seeded
-from markovface.pipeline.gallery import Entry, Gallery
-from markovface.pipeline.recognizer import AUTO_STATES, PersonModel, Query, Recognizer
-from markovface.research.training.calibration import SAFETY, Trials
-from markovface.research.training.linear import logistic
-from markovface.research.training.searches import Condition, Searches, World
-from markovface.vision.markov.decision import RATES, REFERENCE_RATE, Decision
+from markovface.pipeline.index import Entry, MemoryIndex
+from markovface.pipeline.reranking import JudgedReranker, ModelOf
+from markovface.pipeline.search import Query, search
+from markovface.research.training.linear import logistic, ridge
+from markovface.research.training.searches import World
 from markovface.vision.markov.mixture import Fusion
+from markovface.vision.matching.calibration import RATE_SCORES, Calibration
 
-_HARDEST = SAFETY * RATES[0]  # the share of strangers whom Fusion.margins could lift past the threshold
-_STRANGER_RUNS, _OWN_RUNS = 100, 60  # for each condition, size and fold
+# Ranks by the bottom-up score, with a chain over all who are within 1.5 of the leader.
+UNFUSED = Fusion(0.8, np.zeros(6), np.empty(0), 0)
+
+_EFFORT = 0.06  # of the galleries that calibration simulates
+_HARD = 1.0  # the significance from which a stranger could well be lifted past a threshold
+_SHARE_OF_HARD, _SHARE_OF_EASY, _SHARE_OF_MATES = 0.3, 0.005, 0.2  # of the searches, those that are run
+_CLEAR = 3.5  # the significance from which a right name is beyond doubt
+_MOST_NEWS = 4.0  # standard deviations that the evidence can count
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One search; the arrays have a row for each state of its chain."""
+    """One search. The arrays have a row for each state of its chain."""
 
-    condition: Condition
     size: int
     stranger: bool
-    margins: Array
+    clean: bool
+    weight: float  # how many searches it stands for
+    scores: Array
+    terms: Array
     evidence: Array
-    spreads: Array
     right: Array
 
 
-def run_searches(recognizer: Recognizer, trials: Trials, rng: np.random.Generator) -> list[Run]:
-    """`recognizer` needs its decision rule but no fusion. Each world brings its own features and judge."""
-
-    @cache
-    def model_of(world: World, entry: Entry) -> PersonModel:
-        faces = [world.photos[i].aligned(recognizer.general) for i in world.enrolled[int(entry.id)]]
-        return replace(recognizer, judge=world.judge or recognizer.judge).learn(faces)[1]
-
-    jobs = [(c, s) for conditions in trials.values() for c, folds in conditions.items() for s in folds]
-    found = each_seeded(lambda job, rng: _run(recognizer, job[0], job[1], model_of, rng), jobs, rng)
-    return [run for runs in found for run in runs]
-
-
-def fit_fusion(runs: Sequence[Run], decision: Decision) -> Fusion:
-    cells: dict[tuple[int, Condition], list[Run]] = {}
-    for run in runs:
-        cells.setdefault((run.size, run.condition), []).append(run)
-    fusion = _regression(list(cells.values()))
-    options = [_with_offsets(replace(fusion, spread=weight), cells, decision) for weight in np.linspace(-0.2, 0.4, 25)]
-    return max(options, key=lambda option: option[1])[0]
-
-
-def _regression(cells: Sequence[Sequence[Run]]) -> Fusion:
-    """Each condition and size has an intercept of its own, or the weights would learn to tell data sets apart."""
-    blocks = [np.concatenate([np.c_[run.margins, run.evidence] for run in cell]) for cell in cells]
-    inputs = np.concatenate([block - block.mean(axis=0) for block in blocks])
-    intercepts = np.repeat(10 * np.eye(len(cells)), list(map(len, blocks)), axis=0)
-    right = np.concatenate([run.right for cell in cells for run in cell])
-    deviation = inputs.std(axis=0) + 1e-9
-    weights = logistic(np.c_[inputs / deviation, intercepts], right, 1e-4)[0][: len(deviation)] / deviation
-    weights /= (inputs @ weights).std() / deviation[0]  # so that the margin's thresholds and slope still apply
-    return Fusion(float(weights[0]), weights[1:], 0, np.empty(0))
+def run_searches(
+    world: World, calibration: Calibration, reranker: JudgedReranker, model_of: ModelOf, rng: np.random.Generator
+) -> Iterator[Run]:
+    """`reranker` has the world's own features and judge. An entry's id is the number of an enrollment."""
+    population, enrollments, strangers = world.population, world.enrollments, calibration.strangers
+    for trial in world.trials(rng, _EFFORT):
+        found = trial.comparisons
+        significance = calibration.significance(
+            strangers.scores(found.cosines, found.inputs(strangers.deviation)), found.size
+        )
+        shares = np.where(significance > _HARD, _SHARE_OF_HARD, _SHARE_OF_EASY)
+        shares = np.where(trial.stranger, shares, _SHARE_OF_MATES * (significance < _CLEAR))
+        if not len(chosen := np.flatnonzero(rng.random(len(shares)) < shares)):
+            continue
+        index = MemoryIndex(Entry(str(way), "", enrollments.features[way]) for way in trial.gallery)
+        for i, row in zip(chosen, trial.probes[chosen], strict=True):
+            shortlist = search(enrollments.faces[row], index, calibration, Query())
+            top_down = reranker.rerank(population.shots[row].alignment(), shortlist, model_of, Query())
+            owners = population.owners[enrollments.rows[[int(state.id) for state in top_down.states], 0]]
+            scores, terms = shortlist.scores.values[: len(owners)], shortlist.scores.terms[: len(owners)]
+            about = found.size, bool(trial.stranger[i]), bool(population.clean[row]), 1 / shares[i]
+            yield Run(*about, scores, terms, top_down.evidence, owners == population.owners[row])
 
 
-def _with_offsets(
-    fusion: Fusion, cells: Mapping[tuple[int, Condition], Sequence[Run]], decision: Decision
-) -> tuple[Fusion, float]:
-    """The offsets that the worst condition demands, and the share of enrolled persons' photos then named."""
-    bars, own = dict.fromkeys(decision.sizes, -np.inf), []
-    for (size, _), runs in cells.items():
-        scored = [(run, fusion.scores(run.margins, run.evidence, run.spreads)) for run in runs]
-        strangers = [scores.max() for run, scores in scored if run.stranger]
-        bars[size] = max(bars[size], float(np.quantile(strangers, 1 - SAFETY * REFERENCE_RATE / _HARDEST)))
-        own += [(size, scores.max()) for run, scores in scored if run.right[scores.argmax()]]
-    named = sum(score > bars[size] for size, score in own) / max(len(own), 1)
-    return replace(fusion, offsets=-np.array(list(bars.values()))), named
+def fit_fusion(runs: Sequence[Run], calibration: Calibration) -> Fusion:
+    scores, terms, evidence, right = (
+        np.concatenate([getattr(run, name) for run in runs]) for name in ("scores", "terms", "evidence", "right")
+    )
+    if min(right.sum(), (~right).sum()) < terms.shape[1]:
+        return replace(UNFUSED, trust=1)
+    scale = terms.std(axis=0) + 1e-3
+    usual, bias = ridge(terms[~right] / scale, evidence[~right], 1e-3)
+    news = evidence - terms / scale @ usual - bias
+    spread = news[~right].std(axis=0) + 1e-9
+    direction = logistic(np.c_[scores, news / spread], right, 1e-3)[0][1:] / spread
+    direction /= (news[~right] @ direction).std()
+    # Two independent standard normal scores are best added in proportion to their means for the right person.
+    angle = np.arctan2(max((news[right] @ direction).mean(), 0), max(scores[right].mean(), 1))
+    weights = np.sin(angle) * direction
+    fusion = Fusion(float(np.cos(angle)), weights, usual @ weights / scale, -bias @ weights, _MOST_NEWS * np.sin(angle))
+
+    # Lowered until no more strangers pass than without the evidence, among clean faces and among poor ones.
+    unfused = replace(UNFUSED, trust=1)
+    for lowered in (replace(fusion, offset=fusion.offset - step) for step in np.arange(0, 1.5, 0.03)):
+        groups = ([run for run in runs if run.stranger and run.clean == clean] for clean in (True, False))
+        if all(_passing(group, lowered, calibration) <= _passing(group, unfused, calibration) for group in groups):
+            return lowered
+    return unfused
 
 
-def _run(
-    recognizer: Recognizer,
-    condition: Condition,
-    searches: Searches,
-    model_of: Callable[[World, Entry], PersonModel],
-    rng: np.random.Generator,
-) -> list[Run]:
-    world, size = searches.world, searches.galleries.shape[1]
-    recognizer = replace(recognizer, extractor=world.extractor, judge=world.judge or recognizer.judge)
-    margins = recognizer.calibration.decision.margins(size, *searches.terms.T)
-    near = margins >= np.quantile(margins[searches.stranger], 1 - _HARDEST)
-    strangers = rng.permutation(np.flatnonzero(near & searches.stranger))[:_STRANGER_RUNS]
-    own = rng.permutation(np.flatnonzero(near & ~searches.stranger))[:_OWN_RUNS]
-    runs = []
-    for row in np.r_[strangers, own]:
-        photo = searches.photo[row]
-        gallery = Gallery(world.gallery.entries[i] for i in searches.galleries[searches.gallery[row]])
-        face = world.photos[photo].aligned(recognizer.general)
-        ranked = recognizer.bottom_up(face, gallery, AUTO_STATES)
-        top_down = recognizer.top_down(face, ranked, partial(model_of, world), Query(Mode.MIXTURE))
-        right = np.array([int(state.id) == world.owners[photo] for state in top_down.states])
-        terms = ranked.margins[: len(right)], top_down.evidence, ranked.spreads[: len(right)]
-        runs.append(Run(condition, size, bool(searches.stranger[row]), *terms, right))
-    return runs
+def _passing(runs: Sequence[Run], fusion: Fusion, calibration: Calibration) -> float:
+    """How many pass at a false match rate of 0.01. Those near the threshold count in part, which steadies the count."""
+    best = [calibration.significance(fusion.scores(r.scores, r.evidence, r.terms).max(), r.size) for r in runs]
+    return float((np.array(best) - RATE_SCORES[1] + 0.5).clip(0, 1) @ [run.weight for run in runs])

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 import scipy.linalg
-from scipy.optimize import minimize
-from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, Ridge
 
-from markovface.core.arrays import Array
+from markovface.core.arrays import Array, unit_rows
 
 
 def ridge(inputs: Array, targets: Array, penalty: float) -> tuple[Array, Array]:
     """Weights and bias of a least-squares fit. `penalty` is per example. Centres `inputs` in place to save memory."""
     centre, offset = inputs.mean(axis=0), targets.mean(axis=0)
     inputs -= centre
-    gram = (inputs.T @ inputs).astype(np.float64)
-    gram[np.diag_indices_from(gram)] += penalty * len(inputs)
-    weights = scipy.linalg.solve(gram, inputs.T @ (targets - offset).astype(inputs.dtype), assume_a="pos")
+    regression = Ridge(penalty * len(inputs), fit_intercept=False, copy_X=False, solver="cholesky")
+    weights = regression.fit(inputs, targets - offset).coef_.T.astype(np.float64)
     return weights, offset - centre @ weights
 
 
@@ -48,15 +46,16 @@ def fisher_axes(between: Array, within: Array, count: int, shrinkage: float) -> 
 
 def logistic(inputs: Array, labels: Array, penalty: float) -> tuple[Array, float]:
     """Weights and bias of a logistic regression with a per-example L2 penalty."""
-    centre = inputs.mean(axis=0)
-    centred, signs = inputs - centre, np.where(labels, 1.0, -1.0)
+    centre = inputs.mean(axis=0)  # the solver converges far sooner on centred inputs
+    fitted = LogisticRegression(C=1 / (penalty * len(inputs)), tol=1e-6, max_iter=1000).fit(inputs - centre, labels)
+    weights = fitted.coef_[0].astype(np.float64)
+    return weights, float(fitted.intercept_[0] - centre @ weights)
 
-    def loss(parameters: Array) -> tuple[float, Array]:
-        weights = parameters[:-1]
-        margins = signs * (centred @ weights.astype(inputs.dtype) + parameters[-1])
-        slopes = -signs * expit(-margins) / len(signs)
-        gradient = np.r_[slopes.astype(inputs.dtype) @ centred + penalty * weights, slopes.sum()]
-        return float(np.logaddexp(0, -margins).mean() + penalty * weights @ weights / 2), gradient
 
-    found = minimize(loss, np.zeros(inputs.shape[1] + 1), jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
-    return found[:-1], float(found[-1] - centre @ found[:-1])
+def cluster(vectors: Array, count: int, rng: np.random.Generator) -> Array:
+    """Each unit vector's cluster, by k-means on the sphere."""
+    centres = vectors[rng.permutation(len(vectors))[:count]]
+    for _ in range(15):
+        labels = (vectors @ centres.T).argmax(axis=1)
+        centres = unit_rows((labels == np.arange(len(centres))[:, None]).astype(vectors.dtype) @ vectors)
+    return np.asarray(labels)

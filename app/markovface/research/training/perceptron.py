@@ -74,3 +74,14 @@ def _adam(values: Array, gradient: Array, moments: Array, rate: float, decay: fl
         mean[k] += np.float32(0.1) * (slope - mean[k])
         square[k] += np.float32(0.01) * (slope * slope - square[k])
         values[k] = keep * values[k] - step * mean[k] / (math.sqrt(square[k]) + np.float32(1e-7))
+
+
+def train_on_measures(
+    inputs: Array, sizes: Sequence[int], slopes: Slopes, rng: np.random.Generator, *, epochs: int
+) -> Perceptron:
+    """The same for inputs of any range. They are standardised for training, and the result takes them as they are."""
+    centre, gain = inputs.mean(axis=0, dtype=np.float64), 1 / (_GAIN * (inputs.std(axis=0, dtype=np.float64) + 1e-3))
+    scaled = ((inputs - centre.astype(np.float32)) * gain.astype(np.float32) + _CENTRE) * np.float32(255)
+    first, *others = train_perceptron(scaled, sizes, slopes, rng, epochs=epochs).layers
+    weights, bias = first.weights * gain[:, None], first.bias + (_CENTRE - centre * gain) @ first.weights
+    return Perceptron((Layer(weights.astype(np.float32), bias.astype(np.float32)), *others))

@@ -66,7 +66,7 @@ def collect_looks(
 
     def look(face: Example, rng: np.random.Generator) -> list[tuple[object, ...]]:
         picture, true = face.picture, Similarity.between(mean, face.points)
-        found = detector.settled(picture, [jitter(rng, 0.06, 0.08, 0.08).then(true)], -np.inf)[0].place
+        found = detector.refine_boxes(picture, [jitter(rng, 0.06, 0.08, 0.08).then(true)], -np.inf)[0].place
         if (face_share := shares[face.row]) is not None:
             picture = Picture(without_background(face.image, true, face_share))
         places = (found if abs(found.shift - true.shift) < 0.4 * true.scale else true, true)

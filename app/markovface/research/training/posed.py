@@ -8,13 +8,13 @@ import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.parallel import each
-from markovface.research.datasets import Row, indices_by_person
+from markovface.research.datasets import Row, indices_by
 from markovface.research.training import augment
 from markovface.research.training.examples import Example, cut_example
 from markovface.research.training.linear import ridge
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
-from markovface.vision.detection.sighting import FACE_HEIGHT
+from markovface.vision.detection.base import FACE_HEIGHT
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
@@ -39,7 +39,7 @@ def posed_examples(rows: Sequence[Row], general: GeneralModel, check: FaceCheck)
         return general.refine(fit).points if check.log_odds(fit) > 0 else None
 
     fits, points = each(fitted, range(len(rows))), {}
-    for indices in indices_by_person(row.person for row in rows).values():
+    for indices in indices_by(row.person for row in rows).values():
         frontal = [i for i in indices if fits[i] is not None and abs(rows[i].yaw or 0) <= _FRONTAL_YAW]
         errors = [Similarity.between(general.mean, np.asarray(fits[i])).then(boxes[i].inverse) for i in frontal]
         size, drop = np.median([(e.scale, e.shift.imag) for e in errors or [Similarity()]], axis=0)

@@ -1,134 +1,172 @@
 """The second stage of training: features, the judge of D-ASM fits, and their calibration.
 
-Error rates can only be measured on persons whom the features have not seen. So besides the shipped features,
-trained on everybody, there is one set for each of three folds. A fold leaves out a third of the largest data
-set and the whole of the others, which then stand for cameras and populations that training has never met.
+Error rates can only be measured on persons whom the features have not seen. So besides the shipped features, which
+learn from everybody, there is one set for each fold, and searches are simulated among those whom it left out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.domain import FeatureKind
 from markovface.core.parallel import each, each_seeded
-from markovface.pipeline.fit_evidence import FitJudge, local_appearance
-from markovface.pipeline.models import LINEAR, Linear
-from markovface.pipeline.recognizer import Calibration, Recognizer
-from markovface.research.training import augment
-from markovface.research.training.calibration import fit_decision, own_limits, run_trials
-from markovface.research.training.examples import Example, jitter
-from markovface.research.training.features import FITTERS, fit_patch_metric
-from markovface.research.training.fusion import fit_fusion, run_searches
-from markovface.research.training.searches import (
-    ENROLLED_PHOTOS,
-    POOR,
-    World,
-    doubles,
-    main_source,
-    through_poor_camera,
-)
+from markovface.pipeline.index import Entry
+from markovface.pipeline.learning import Contribution, Learner, PersonModel
+from markovface.pipeline.reranking import JudgedReranker
+from markovface.research.training import features
+from markovface.research.training.calibration import calibrate
+from markovface.research.training.cohort import doubles, fit_cohort
+from markovface.research.training.features import Lesson, Projection
+from markovface.research.training.fusion import UNFUSED, Run, fit_fusion, run_searches
+from markovface.research.training.quality import train_quality_score
+from markovface.research.training.searches import World
+from markovface.research.training.shots import FOLDS, Shot
+from markovface.research.training.worlds import Population, enroll_everybody, held_out, main_source
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import Alignment, GeneralModel
-from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.features.base import Embeddings
+from markovface.vision.features.patch_metric import PatchMetric
+from markovface.vision.features.sface import Adapter, SFaceNetwork
+from markovface.vision.markov.judge import FitJudge, local_appearance
 from markovface.vision.markov.mixture import Fusion
+from markovface.vision.matching.calibration import Calibration
+from markovface.vision.models import LINEAR, Linear
+from markovface.vision.quality import TURN, Assessment
 
-_FOLDS = 3
+_FITTERS: dict[FeatureKind, Callable[[Array, Lesson], Linear]] = {
+    FeatureKind.DESCRIPTOR: features.fit_descriptor,
+    FeatureKind.PCA: features.fit_eigenfaces,
+    FeatureKind.LDA: features.fit_fisherfaces,
+}
+_TURNED_YAW = 35  # degrees
+# With SFace, states are ranked by about the mean of their scores under GP-ASM and their own D-ASM: 0.1 of distance is
+# a score of one. Too few searches have a second contender to learn anything better.
+_MEAN_OF_BOTH = Fusion(1, np.array([5.0, 0]), np.empty(0), 0, decides=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    seen: Array  # flags over the training photos
-    unseen: Array  # indices into the test photos
-    judge: FitJudge
+class Material:
+    """The shots that one detector gave, with their assessments."""
+
+    shots: Sequence[Shot]
+    assessments: Assessment
+    calibrating: Collection[str]  # the data sets that shape no features
+
+    def aligned(self) -> "Material":
+        rows = [i for i, shot in enumerate(self.shots) if not shot.partial]
+        seen = Assessment(self.assessments.values[rows], self.assessments.look[rows])
+        return replace(self, shots=[self.shots[i] for i in rows], assessments=seen)
+
+    def lesson(self, fold: int | None = None) -> Lesson:
+        """All shots that may teach, or those that a fold does not leave out."""
+        teaching = np.array([shot.row.source not in self.calibrating for shot in self.shots])
+        return Lesson.of(self.shots, teaching if fold is None else teaching & ~held_out(self.shots, fold))
+
+    def measured(self, measure: Callable[[Alignment], Array]) -> Array:
+        """In half precision, which fits in memory."""
+        return np.array(each(lambda shot: measure(shot.alignment()).astype(np.float16), self.shots))
+
+    def calibration(
+        self, values: Array, shipped: Projection, folds: Sequence[Projection], repeated: Collection[str],
+        fusion: Fusion, rng: np.random.Generator, *, pooled: bool = True,
+    ) -> tuple[Calibration, list[World]]:  # fmt: skip
+        """For features that project `values`, as shipped and as each fold has learned to, without the `repeated`."""
+        populations, once = [], np.array([shot.row.person not in repeated for shot in self.shots])
+        for fold, projection in enumerate(folds):
+            found, unseen = _projected(projection, values), held_out(self.shots, fold)
+            cohort = fit_cohort(self.shots, found, ~unseen, rng)
+            populations.append(Population.of(self.shots, found, self.assessments, unseen & once, cohort))
+        rows, told_apart = zip(*(population.told_apart() for population in populations), strict=True)
+        traits = np.concatenate([population.traits[own] for population, own in zip(populations, rows, strict=True)])
+        quality = train_quality_score(traits, np.concatenate(told_apart), rng)
+        main = main_source(self.shots)
+        worlds = [World(p, enroll_everybody(p, quality, rng, pooled=pooled), main) for p in populations]
+        cohort = fit_cohort(self.shots, _projected(shipped, values), np.ones(len(self.shots), bool), rng)
+        return calibrate(worlds, cohort, quality, fusion, rng), worlds
 
 
-class RecognitionTrainer:
-    def __init__(
-        self, faces: Sequence[Example], general: GeneralModel, prior: PersonPrior, rng: np.random.Generator
-    ) -> None:
-        self._general, self._prior = general, prior
-        self._main = main_source(faces)
-        main = [face for face in faces if face.row.source == self._main]
-        others = [face for face in faces if face.row.source != self._main]
-        self._main_persons = rng.permutation(sorted({face.row.person for face in main}))
+class LinearTrainer:
+    """Trains the judge, `descriptor`, `pca` and `lda`. What several of them need is worked out once."""
 
-        clean = each_seeded(self._refitted, main + others, rng)
-        self._training = clean + each_seeded(self._degraded, main * 3 + others, rng)
-        self._clean = len(clean)
-        self._test = clean + each_seeded(self._poor, others, rng)
-        self._persons = np.array([photo.row.person for photo in self._training])
+    def __init__(self, material: Material, general: GeneralModel, prior: PersonPrior) -> None:
+        self._material, self._general, self._prior = material.aligned(), general, prior
+        self._values = cache(self._measure)
 
     def judge(self) -> FitJudge:
-        values = self._measure(lambda face: local_appearance(face, self._prior), self._training)
-        return FitJudge(fit_patch_metric(values, list(self._persons)))
+        return FitJudge(features.fit_patch_metric(self._seen, self._material.lesson(), len(self._prior.levels)))
 
-    def extractor(self, kind: FeatureKind) -> Linear:
-        values = self._training_values(kind)
-        return FITTERS[kind](values, list(self._persons[: len(values)]))
+    def embedder(self, kind: FeatureKind, fold: int | None = None) -> Linear:
+        return _FITTERS[kind](self._values(LINEAR[kind].measure), self._material.lesson(fold))
 
-    def calibration(self, kind: FeatureKind, rng: np.random.Generator) -> Calibration:
-        worlds = self.worlds(kind)
-        trials = run_trials(worlds, self._main, rng)
-        decision = fit_decision(trials, worlds[max(ENROLLED_PHOTOS)])
-        unfused = Calibration(decision, Fusion(1, np.empty(0), 0, np.empty(0)), own_limits(worlds[1]))
-        recognizer = Recognizer(self._general, self._prior, self._folds[0].judge, worlds[1][0].extractor, unfused, 0)
-        runs = run_searches(recognizer, trials, rng)
-        return replace(unfused, fusion=fit_fusion(runs, decision))
+    def calibration(self, kind: FeatureKind, shipped: Linear, rng: np.random.Generator) -> Calibration:
+        values = self._values(LINEAR[kind].measure)
+        folds = each(partial(self.embedder, kind), range(FOLDS))
+        unfused, worlds = self._material.calibration(
+            values, shipped, folds, self._doubles, UNFUSED, rng, pooled=shipped.pools_samples
+        )
+        jobs = list(zip(worlds, folds, self._judges, strict=True))
+        found = each_seeded(lambda job, rng: list(self._runs(job[0], job[1], job[2], unfused, rng)), jobs, rng)
+        return replace(unfused, fusion=fit_fusion([run for runs in found for run in runs], unfused))
 
-    def worlds(self, kind: FeatureKind) -> dict[int, list[World]]:
-        """By the number of photos that a person enrolls: one world for each fold."""
-        training, test = self._training_values(kind), self._values(kind, self._test)
-        worlds: dict[int, list[World]] = {limit: [] for limit in ENROLLED_PHOTOS}
-        for fold in self._folds:
-            seen = np.flatnonzero(fold.seen[: len(training)])
-            extractor = FITTERS[kind](training[seen], list(self._persons[seen]))
-            photos, vectors = [self._test[i] for i in fold.unseen], extractor.project(test[fold.unseen])
-            for limit, folds in worlds.items():
-                folds.append(replace(World.of(extractor, photos, vectors, limit), judge=fold.judge))
-        return worlds
+    def _runs(
+        self, world: World, embedder: Linear, judge: FitJudge, unfused: Calibration, rng: np.random.Generator
+    ) -> Iterator[Run]:
+        calibration = replace(unfused, cohort=world.population.cohort)
+        learner = Learner(self._prior, judge, embedder.pools_samples)
+        numbers = {shot: number for number, shot in enumerate(self._material.shots)}
+
+        def contribution(row: int) -> Contribution:
+            shot = world.population.shots[row]
+            seen = self._seen[numbers[shot]].astype(np.float32)
+            return Contribution(world.enrollments.faces[row], shot.shape, seen, judge.codes(seen[None])[0])
+
+        def model_of(entry: Entry) -> PersonModel:
+            return learner.learn_from(*map(contribution, world.enrollments.shots(int(entry.id)))).model
+
+        reranker = JudgedReranker(self._prior, embedder, calibration, self._general, judge)
+        return run_searches(world, calibration, reranker, model_of, rng)
+
+    def _measure(self, measure: Callable[..., Array]) -> Array:
+        return self._material.measured(lambda face: measure(face.frame, face.shape[None])[0])
 
     @cached_property
-    def _folds(self) -> list[Fold]:
-        values = self._measure(lambda face: local_appearance(face, self._prior), self._training)
-        outside = [i for i, photo in enumerate(self._training) if photo.row.source != self._main]
-        folds: list[Fold] = []
-        repeated: set[str] = set()
-        for index in range(_FOLDS):
-            held_out = set(self._main_persons[index::_FOLDS])
-            seen = np.isin(self._persons, list(set(self._main_persons) - held_out))
-            judge = FitJudge(fit_patch_metric(values[seen], list(self._persons[seen])))
-            if outside and not folds:
-                clean = outside[: len(outside) // 2]
-                repeated = doubles([self._training[i] for i in clean], judge.metric.project(values[clean]))
-            unseen = [
-                i
-                for i, photo in enumerate(self._test)
-                if photo.row.person in held_out
-                or (photo.row.source != self._main and photo.row.person.removeprefix(POOR) not in repeated)
-            ]
-            folds.append(Fold(seen, np.array(unseen), judge))
-        return folds
+    def _seen(self) -> Array:
+        return self._material.measured(partial(local_appearance, prior=self._prior))
 
-    def _training_values(self, kind: FeatureKind) -> Array:
-        """Fisherfaces do better on held-out persons without the degraded copies, which come last."""
-        return self._values(kind, self._training[: self._clean if kind is FeatureKind.LDA else None])
+    @cached_property
+    def _doubles(self) -> set[str]:
+        """By each fold's judge, since `pca` and `lda` are too weak to tell."""
+        shots, metrics = self._material.shots, (judge.metric for judge in self._judges)
+        found = (doubles(shots, _projected(m, self._seen).vectors, held_out(shots, f)) for f, m in enumerate(metrics))
+        return set().union(*found)
 
-    def _values(self, kind: FeatureKind, photos: Sequence[Example]) -> Array:
-        return self._measure(lambda face: LINEAR[kind].measure(face.frame, face.shape[None])[0], photos)
+    @cached_property
+    def _judges(self) -> list[FitJudge]:
+        fit = partial(features.fit_patch_metric, self._seen, scales=len(self._prior.levels))
+        return [FitJudge(metric) for metric in each(fit, [self._material.lesson(fold) for fold in range(FOLDS)])]
 
-    def _measure(self, measure: Callable[[Alignment], Array], photos: Sequence[Example]) -> Array:
-        return np.array(each(lambda photo: measure(photo.aligned(self._general)), photos))
 
-    def _refitted(self, face: Example, rng: np.random.Generator) -> Example:
-        """With the landmarks that GP-ASM would find, errors included."""
-        start = jitter(rng, 0.03, 0.03, 0.03).then(Similarity.between(self._general.mean, face.points))
-        return replace(face, points=self._general.refine(self._general.locate(face.picture, start)).points)
+class SFaceTrainer:
+    """Trains SFace's adapter, and calibrates the two together. The network itself is not changed."""
 
-    def _degraded(self, face: Example, rng: np.random.Generator) -> Example:
-        return self._refitted(replace(face, image=augment.rephotographed(face.image, face.points, rng)), rng)
+    def __init__(self, material: Material, network: SFaceNetwork) -> None:
+        self._material = material
+        self._outputs = material.measured(lambda face: network(face.frame, face.shape)).astype(np.float32)
 
-    def _poor(self, face: Example, rng: np.random.Generator) -> Example:
-        return self._refitted(through_poor_camera(face), rng)
+    def adapter(self, fold: int | None = None) -> Adapter:
+        turned = self._material.assessments.values[:, TURN] > _TURNED_YAW / 90
+        return features.fit_adapter(self._outputs, self._material.lesson(fold), turned)
+
+    def calibration(self, shipped: Adapter, rng: np.random.Generator) -> Calibration:
+        folds = [self.adapter(fold) for fold in range(FOLDS)]
+        shots = self._material.shots
+        repeated = doubles(shots, shipped.project(self._outputs).vectors, np.ones(len(shots), bool))
+        return self._material.calibration(self._outputs, shipped, folds, repeated, _MEAN_OF_BOTH, rng)[0]
+
+
+def _projected(projection: Projection | PatchMetric, values: Array) -> Embeddings:
+    parts = [projection.project(part.astype(np.float32)) for part in np.array_split(values, 32)]
+    return Embeddings(np.concatenate([p.vectors for p in parts]), np.concatenate([p.strengths for p in parts]))

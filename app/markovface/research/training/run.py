@@ -2,100 +2,177 @@
 
 import itertools
 import zlib
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from markovface.core.arrays import Model
+from markovface.core.arrays import Array, Model
 from markovface.core.errors import SetupError
-from markovface.pipeline.fit_evidence import FitJudge
-from markovface.pipeline.models import LINEAR, write_manifest
-from markovface.pipeline.recognizer import Calibration
+from markovface.core.resources import release
+from markovface.pipeline.finder import FaceFinder
 from markovface.research.datasets import Row, training_rows
-from markovface.research.training import alignment, neural, pose
+from markovface.research.training import alignment, pose
 from markovface.research.training.detector import train_detector
+from markovface.research.training.examples import Example
+from markovface.research.training.folder import OutputFolder
 from markovface.research.training.posed import posed_examples, with_derived_yaw
-from markovface.research.training.recognition import RecognitionTrainer
+from markovface.research.training.quality import measure_shots, train_assessor
+from markovface.research.training.recognition import LinearTrainer, Material, SFaceTrainer
 from markovface.research.training.segmenter import train_segmenter
+from markovface.research.training.shots import Shot, collect_objects, collect_shots
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
 from markovface.vision.detection.cascade import Cascade
-from markovface.vision.features.sface import SFaceFeatures
-from markovface.vision.neural import SFACE
+from markovface.vision.detection.yunet import YuNet
+from markovface.vision.features.sface import Adapter, SFaceNetwork
+from markovface.vision.markov.judge import FitJudge
+from markovface.vision.matching.calibration import Calibration
+from markovface.vision.models import LINEAR, Run
+from markovface.vision.neural import SFACE, YUNET
 from markovface.vision.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
 from markovface.vision.pose.segmenter import Segmenter
+from markovface.vision.quality import Assessor
 
-_STEPS = 9 + 2 * len(LINEAR)
+_STEPS = 10 + 2 * len(LINEAR)  # and two more for SFace
 _LEAST_PERSONS = 12
-_SCENES = 300
+_SCENES = 300  # photos that lend their backgrounds
 
 M = TypeVar("M", bound=Model)
 
 
-def train_all(
-    folders: Sequence[Path], output: Path, neural_folder: Path | None, *, seed: int, resume: bool, sface: bool,
-    report: Callable[[str], None],
-) -> None:  # fmt: skip
-    """`report` is told when each step begins. With `resume`, a model already in `output` is kept."""
-    rows = training_rows(folders)
-    _check(rows)
-    network = SFaceFeatures(SFACE.read(neural_folder)) if sface else None
-    output.mkdir(parents=True, exist_ok=True)
+@dataclass(frozen=True)
+class Plan:
+    """What to train from, and where to."""
 
-    numbers = itertools.count(1)
+    data_sets: Sequence[Path]
+    output: Path
+    calibration_sets: Sequence[Path] = ()  # faces that only calibrate the false match rate
+    object_sets: Sequence[Path] = ()  # photos without people
+    seed: int = 0
+    resume: bool = False
+    sface: bool = False
+    neural_folder: Path | None = None
 
-    def rng(name: str) -> np.random.Generator:
-        return np.random.default_rng([seed, zlib.crc32(name.encode())])
+    @property
+    def command(self) -> str:
+        """With the folders' names in place of their paths."""
+        words = [folder.resolve().name for folder in self.data_sets]
+        words += [f"--calibrate-on {folder.resolve().name}" for folder in self.calibration_sets]
+        words += [f"--objects {folder.resolve().name}" for folder in self.object_sets]
+        words += [f"--output {self.output.resolve().name} --seed {self.seed}"]
+        return " ".join(["markovface train", *words, *["--sface"] * self.sface, *["--resume"] * self.resume])
 
-    def step(name: str, kind: type[M], train: Callable[[], M]) -> M:
-        report(f"[{next(numbers)}/{_STEPS + sface}] {name}")
-        path = output / f"{name}.npz"
-        if not (resume and path.exists()):
-            path.write_bytes(train().to_bytes())
-        return kind.from_bytes(path.read_bytes())
 
-    scenes = [row.load().grey for row in rows[:: max(1, len(rows) // _SCENES)]]
-    general = step("general", GeneralModel, lambda: alignment.train_general(rows, scenes, rng("general")))
-    prior = step("prior", PersonPrior, lambda: alignment.train_prior(rows, general, scenes, rng("prior")))
-    faces = alignment.labelled_examples(rows, general.asm.shape) + alignment.model_labelled_examples(rows, general)
-    check = step(
-        "face_check", FaceCheck, lambda: alignment.train_face_check(rows, faces[::2], general, scenes, rng("check"))
-    )
+def train_all(plan: Plan, report: Callable[[str], None]) -> None:
+    """`report` is told when each step begins."""
+    training = _Training(plan, report)
+    training.recognition(*training.finding())
 
-    posed = posed_examples(rows, general, check)
-    derived = with_derived_yaw(faces, posed, general)
-    detector = step("detector", Cascade, lambda: train_detector(derived, posed, general.mean, scenes, rng("detector")))
-    segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces, rows, general.mean, rng("segmenter")))
 
-    def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
-        looks = pose.collect_looks([*derived, *posed], general.mean, detector, scenes, rng("looks"), *segmenters)
-        return replace(pose.train_pose(looks, rng("pose"), rich=rich), segmenters=segmenters)
+class _Training:
+    """One run. What a step needs is only worked out if that step is not kept from an earlier run."""
 
-    step("pose_rich", PoseEstimator, train_pose)
-    step("pose_paper", PoseEstimator, lambda: train_pose(rich=False))
-    step("pose_masked", PoseEstimator, lambda: train_pose(segmenter))
-
-    trainer = cache(lambda: RecognitionTrainer(faces, general, prior, rng("recognition")))
-    step("judge", FitJudge, lambda: trainer().judge())
-    for kind, model in LINEAR.items():
-        step(kind, model, partial(lambda k: trainer().extractor(k), kind))
-        step(f"{kind}_calibration", Calibration, partial(lambda k: trainer().calibration(k, rng(k)), kind))
-    if network:
-        step(
-            "sface_calibration",
-            Calibration,
-            lambda: neural.calibrate(*neural.embed_all(faces, general, network), network, rng("sface")),
+    def __init__(self, plan: Plan, report: Callable[[str], None]) -> None:
+        self._plan, self._report, self._numbers = plan, report, itertools.count(1)
+        self._rows, self._calibrating, self._objects = map(
+            training_rows, (plan.data_sets, plan.calibration_sets, plan.object_sets)
         )
+        _check(self._rows)
+        self._networks = (
+            (YuNet(YUNET.read(plan.neural_folder)), SFaceNetwork(SFACE.read(plan.neural_folder)))
+            if plan.sface
+            else None
+        )
+        photos = Counter(row.source for row in (*self._rows, *self._calibrating, *self._objects))
+        run = Run(command=plan.command, seed=plan.seed, release=release(), photos=photos)
+        self._folder = OutputFolder(plan.output, run, resume=plan.resume)
 
-    names = [folder.resolve().name for folder in folders]
-    command = f"markovface train {' '.join(names)} --output {output.resolve().name} --seed {seed}"
-    photos = {name: sum(row.source == name for row in rows) for name in names}
-    write_manifest(output, {"command": command + " --sface" * sface, "seed": seed, "photos": photos})
+    def finding(self) -> tuple[FaceFinder, PersonPrior, PoseEstimator]:
+        """The models that find a face, fit its shape and tell its pose."""
+        rows, step, rng = self._rows, self._step, self._rng
+        scenes = [row.load().grey for row in rows[:: max(1, len(rows) // _SCENES)]]
+        general = step("general", GeneralModel, lambda: alignment.train_general(rows, scenes, rng("general")))
+        prior = step("prior", PersonPrior, lambda: alignment.train_prior(rows, general, scenes, rng("prior")))
+
+        @cache
+        def faces() -> list[Example]:
+            labelled = alignment.labelled_examples(rows, general.asm.shape)
+            return labelled + alignment.model_labelled_examples(rows, general)
+
+        def train_check() -> FaceCheck:
+            return alignment.train_face_check(rows, faces()[::2], general, scenes, rng("check"))
+
+        check = step("face_check", FaceCheck, train_check)
+        posed = cache(lambda: posed_examples(rows, general, check))
+        derived = cache(lambda: with_derived_yaw(faces(), posed(), general))
+        mean = general.mean
+        cascade = step("detector", Cascade, lambda: train_detector(derived(), posed(), mean, scenes, rng("detector")))
+        segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces(), rows, mean, rng("segmenter")))
+
+        def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
+            looks = pose.collect_looks([*derived(), *posed()], mean, cascade, scenes, rng("looks"), *segmenters)
+            return replace(pose.train_pose(looks, rng("pose"), rich=rich), segmenters=segmenters)
+
+        estimator = step("pose_rich", PoseEstimator, train_pose)
+        step("pose_paper", PoseEstimator, lambda: train_pose(rich=False))
+        step("pose_masked", PoseEstimator, lambda: train_pose(segmenter))
+        return FaceFinder(general, check, cascade, cascade), prior, estimator
+
+    def recognition(self, finder: FaceFinder, prior: PersonPrior, estimator: PoseEstimator) -> None:
+        """The models that judge a face's quality, compare it with persons, and decide."""
+        step, rng = self._step, self._rng
+        finders = [finder, *([replace(finder, detector=self._networks[0])] if self._networks else [])]
+        # Rows with a yaw and a box are sweeps of a few heads, which would teach pose and not identity.
+        rows = [row for row in (*self._rows, *self._calibrating) if row.yaw is None or not row.box]
+
+        @cache
+        def shots(finder: FaceFinder) -> tuple[list[Shot], Array]:
+            found = collect_shots(rows, finder, rng("shots"))
+            return found, measure_shots(found, estimator)
+
+        def train_quality() -> Assessor:
+            found, measured = zip(*map(shots, finders), strict=True)
+            objects = [shot for finder in finders for shot in collect_objects(self._objects, finder)]
+            everybody = list(itertools.chain(*found))
+            return train_assessor(
+                everybody, np.concatenate(measured), measure_shots(objects, estimator), rng("quality")
+            )
+
+        assessor = step("quality", Assessor, train_quality)
+
+        def material(finder: FaceFinder) -> Material:
+            found, measured = shots(finder)
+            return Material(found, assessor.assess(measured), {row.source for row in self._calibrating})
+
+        linear = cache(lambda: LinearTrainer(material(finder), finder.general, prior))
+        step("judge", FitJudge, lambda: linear().judge())
+        for kind, model in LINEAR.items():
+            embedder = step(kind, model, partial(lambda k: linear().embedder(k), kind))
+            step(
+                f"{kind}_calibration",
+                Calibration,
+                partial(lambda k, e: linear().calibration(k, e, rng(k)), kind, embedder),
+            )
+        linear.cache_clear()
+        if self._networks:
+            network = self._networks[1]
+            neural = cache(lambda: SFaceTrainer(material(finders[1]), network))
+            adapter = step("sface", Adapter, lambda: neural().adapter())
+            step("sface_calibration", Calibration, lambda: neural().calibration(adapter, rng("sface")))
+
+    def _step(self, name: str, kind: type[M], train: Callable[[], M]) -> M:
+        self._report(f"[{next(self._numbers)}/{_STEPS + 2 * self._plan.sface}] {name}")
+        return self._folder.model(name, kind, train)
+
+    def _rng(self, name: str) -> np.random.Generator:
+        """One for each use, so that a resumed run draws what a whole one would."""
+        return np.random.default_rng([self._plan.seed, zlib.crc32(name.encode())])
 
 
 def _check(rows: Sequence[Row]) -> None:
