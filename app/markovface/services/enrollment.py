@@ -1,161 +1,239 @@
 """Enrollment: photos in, a retrained person out, all or nothing."""
 
 import hashlib
+import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from enum import Enum, auto
 from pathlib import PureWindowsPath
 
 import numpy as np
 
-from markovface.core.arrays import Array
-from markovface.core.domain import Person, Sample, Select, StoredFace, Upload, clean_name
+from markovface.core.domain import Person, Sample, Select, Upload, clean_name
 from markovface.core.errors import InputError, RefusedError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
-from markovface.pipeline.gallery import Entry, PersonFeatures
-from markovface.pipeline.recognizer import Query, Recognizer
-from markovface.pipeline.stored_face import cut_out, restore
+from markovface.pipeline.index import Entry
+from markovface.pipeline.search import Query
+from markovface.pipeline.stored_face import cut_out
+from markovface.services import editing
+from markovface.services.editing import Edit, NewPerson, StudiedSample
 from markovface.services.faces import Photo, one_face
-from markovface.services.registry import OutdatedError, Registry, Snapshot
-from markovface.services.samples import check_sample_count
+from markovface.services.gallery import Gallery, Snapshot
 from markovface.storage.database import Database
-from markovface.storage.repository import Repository
+from markovface.storage.transaction import Transaction
 from markovface.vision.geometry import landmarks
 from markovface.vision.labels.pairing import pair
+from markovface.vision.matching.pooling import FeatureSums
+from markovface.vision.matching.records import FaceFeatures
 
 _FILENAME_LENGTH = 255
 
 
+class Check(Enum):
+    """Which photos are refused as somebody else's."""
+
+    STRICT = auto()  # those that do not pass as the person, and clear outsiders among a new person's
+    LENIENT = auto()  # only those that are recognised as another enrolled person
+    NONE = auto()
+
+
 @dataclass(frozen=True)
 class Request:
+    """Photos of one person, who is known by `name` or by `person_id`."""
+
     images: Sequence[Upload]
     name: str | None = None
     person_id: str | None = None
     landmarks: Sequence[Upload] = ()
-    force: bool = False
+    check: Check = Check.STRICT
     select: Select = Select.ONLY
 
 
 @dataclass(frozen=True)
 class Notice:
+    """A warning about one photo that was enrolled all the same."""
+
     code: str
+    filename: str
     detail: str
 
 
 @dataclass(frozen=True)
 class Enrolled:
+    """The person afterwards, and the sample of each different photo of the request."""
+
     person: Person
     samples: Sequence[Sample]
     warnings: Sequence[Notice]
 
 
 @dataclass(frozen=True, eq=False)
-class _NewFace:
-    filename: str
-    digest: str
-    stored: StoredFace
-    vector: Array
+class _Face:
+    studied: StudiedSample
     match: Entry | None  # whom /recognize would have named
+
+    @property
+    def sample(self) -> Sample:
+        return self.studied.sample
+
+    @property
+    def features(self) -> FaceFeatures:
+        return self.studied.contribution.features
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """A request whose photos have been looked at, with the models of one tag."""
+
+    request: Request
+    tag: str
+    faces: Sequence[_Face]
+    refusals: Sequence[InputError]
 
 
 @dataclass(frozen=True)
 class Enrollment:
+    """Enrolls in two steps: `examine` computes and waits for no writer, and `store` may wait but hardly computes."""
+
     database: Database
-    registry: Registry
+    gallery: Gallery
 
     def enroll(self, request: Request) -> Enrolled:
+        return self.store(self.examine(request))
+
+    def examine(self, request: Request) -> Examined:
         if (request.name is None) == (request.person_id is None):
             raise InputError("name_or_id", "Send either `name` or `person_id`.")
         if not request.images:
             raise InputError("no_images", "Send at least one photo in `images`.")
         if max(len(request.images), len(request.landmarks)) > MAX_PHOTOS_PER_REQUEST:
             raise TooLargeError("too_many_photos", f"One request takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
-        name = None if request.name is None else clean_name(request.name)
-        return self.registry.with_snapshot(lambda now: self._enroll(request, name, now))
+        request = replace(request, name=None if request.name is None else clean_name(request.name))
+        return self.gallery.with_snapshot(lambda now: _examine(request, now))
 
-    def _enroll(self, request: Request, name: str | None, now: Snapshot) -> Enrolled:
-        faces, refusals = _read(request, now)
-        recognizer = now.engine.recognizer
-        with self.database.write() as repository:
-            if repository.state().tag != now.state.tag:
-                raise OutdatedError
-            if name is None:
-                person = repository.person(str(request.person_id))
-            else:
-                person = repository.person_named(name) or repository.add_person(name)
-            known = {sample.digest: sample for sample in repository.samples(person)}
-            fresh = list({face.digest: face for face in faces if face.digest not in known}.values())
-            check_sample_count(len(known) + len(fresh))
-            if not request.force and (own := repository.features(person, str(now.state.tag))):
-                refusals += _other_people(recognizer, person, PersonFeatures(**vars(own)), fresh)
-            if refusals:
-                raise RefusedError(refusals)
+    def store(self, examined: Examined) -> Enrolled:
+        def attempt(now: Snapshot) -> Enrolled:
+            same_models = now.tag == examined.tag
+            faces = examined.faces if same_models else [_study(face.sample, now) for face in examined.faces]
+            planner = _Planner(replace(examined, faces=faces), now)
+            return Enrolled(editing.apply(self.database, now, planner.plan), planner.samples, planner.warnings)
 
-            warnings = [*_look_alikes(person, fresh), *([] if known else _disagreements(recognizer, fresh))]
-            samples = _store(repository, person, known, faces, warnings)
-            self.registry.retrain(repository, person)
-            return Enrolled(repository.person(person.id), samples, warnings)
+        return self.gallery.with_snapshot(attempt)
 
 
-def _read(request: Request, now: Snapshot) -> tuple[list[_NewFace], list[InputError]]:
-    """The slow part, done before the database is locked. Every file is tried, so that all faults are listed."""
-    finder, recognizer = now.engine.finder, now.engine.recognizer
+def _examine(request: Request, now: Snapshot) -> Examined:
+    """Every file is tried, so that all faults are listed. The result holds no photo."""
     labels, refusals = pair([image.filename for image in request.images], request.landmarks)
     faces = []
     for image, marks in zip(request.images, labels, strict=True):
         try:
-            found = one_face(Photo(image, marks), finder, request.select)
+            found = one_face(Photo(image, marks), now.engine.finder, request.select)
+            labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
+            filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data)
+            stored = cut_out(found.marks, labelled)
+            faces.append(_study(Sample(uuid.uuid4().hex, filename, digest.hexdigest(), stored, datetime.now(UTC)), now))
         except InputError as error:
             refusals.append(error)
-            continue
-        labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
-        stored = cut_out(found.marks, labelled)
-        alignment = restore(stored, finder.general)
-        (vector,) = recognizer.vectors([alignment])
-        search = recognizer.identify(alignment, now.gallery, now.model_of, Query(top_k=1), vector)
-        filename = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH]
-        match = search.candidates[0].entry if search.accepted else None
-        faces.append(_NewFace(filename, hashlib.sha256(image.data).hexdigest(), stored, vector, match))
-    return faces, refusals
+    return Examined(replace(request, images=(), landmarks=()), now.tag, faces, refusals)
 
 
-def _store(
-    repository: Repository, person: Person, known: dict[str, Sample], faces: Sequence[_NewFace], warnings: list[Notice]
-) -> list[Sample]:
-    """A photo that is already stored stays one sample. Landmarks sent with it replace the stored ones."""
-    for face in faces:
-        if face.digest not in known:
-            known[face.digest] = repository.add_sample(person, face.filename, face.digest, face.stored)
-            continue
-        warnings.append(Notice("duplicate_photo", f"{face.filename}: This person already has this photo."))
-        if face.stored.labelled.any():
-            known[face.digest] = repository.replace_face(person, known[face.digest], face.stored)
-    return [known[digest] for digest in dict.fromkeys(face.digest for face in faces)]
+def _study(sample: Sample, now: Snapshot) -> _Face:
+    study = now.engine.study(sample.face)
+    if not study.observation.is_face:
+        raise InputError(
+            "no_face", "No face was found: what looked like one is an object or an animal.", sample.filename
+        )
+    match = now.engine.recognizer.identify(
+        study.observation, study.marks, now.index, now.model_of, Query(top_k=1)
+    ).match
+    return _Face(
+        StudiedSample(replace(sample, quality=study.quality), study.contribution), match.entry if match else None
+    )
 
 
-def _other_people(
-    recognizer: Recognizer, person: Person, own: PersonFeatures, faces: Sequence[_NewFace]
-) -> Iterator[InputError]:
-    """The photos that are far from the person, or that are recognised as somebody else and do not pass as them."""
-    for face in faces:
-        claimed = face.match is not None and face.match.id != person.id and not recognizer.passes_as(face.vector, own)
-        if claimed or recognizer.is_somebody_else(face.vector, own):
-            detail = "This is clearly not the person enrolled under this name. Send force=true to add it anyway."
-            yield InputError("different_person", detail, face.filename)
+class _Planner:
+    """Works out an enrollment's edit from what is stored. `samples` and `warnings` are those of the last plan."""
+
+    def __init__(self, examined: Examined, now: Snapshot) -> None:
+        self._examined, self._now = examined, now
+        self.samples: list[Sample] = []
+        self.warnings: list[Notice] = []
+
+    def plan(self, transaction: Transaction) -> Edit:
+        request, person = self._examined.request, self._person(transaction)
+        digests = [face.sample.digest for face in self._examined.faces]
+        known = transaction.samples.by_digest(person, digests) if isinstance(person, Person) else {}
+        faces = self._changing(known)
+        totals = editing.totals_of(transaction, person, self._now)
+        others = [
+            face for face in faces if face.match and not (isinstance(person, Person) and face.match.id == person.id)
+        ]
+        if refusals := [
+            *self._examined.refusals,
+            *self._other_people(faces, others, totals.features if totals else None),
+        ]:
+            raise RefusedError(refusals)
+
+        for face in others:
+            self._warn("similar_to_other_person", face, f"This face is recognised as {_named(face.match)}.")
+        if not totals and request.check is not Check.LENIENT:
+            for index in self._now.engine.membership.doubtful([face.features for face in faces]):
+                self._warn("photos_disagree", faces[index], "This does not look like the person in the other photos.")
+        added = [face.studied for face in faces if face.sample.digest not in known]
+        replaced = [
+            replace(face.studied, sample=replace(old, face=face.sample.face, quality=face.sample.quality))
+            for face in faces
+            if (old := known.get(face.sample.digest))
+        ]
+        stored = known | {one.sample.digest: one.sample for one in (*added, *replaced)}
+        self.samples = [stored[digest] for digest in dict.fromkeys(digests)]
+        return Edit(person, added, replaced)
+
+    def _person(self, transaction: Transaction) -> Person | NewPerson:
+        request = self._examined.request
+        if request.name is None:
+            return transaction.persons.get(str(request.person_id))
+        return transaction.persons.named(request.name) or NewPerson(request.name)
+
+    def _changing(self, known: dict[str, Sample]) -> list[_Face]:
+        """One face for each photo that is new, or that comes again with landmarks, which replace the stored ones."""
+        self.warnings = []
+        faces: dict[str, _Face] = {}
+        for face in self._examined.faces:
+            repeated = face.sample.digest in known or face.sample.digest in faces
+            if repeated:
+                self._warn("duplicate_photo", face, "This person already has this photo.")
+            if not repeated or face.sample.face.labelled.any():
+                faces[face.sample.digest] = face
+        return list(faces.values())
+
+    def _other_people(
+        self, faces: Sequence[_Face], others: Sequence[_Face], own: FeatureSums | None
+    ) -> Iterator[InputError]:
+        """`others` are the faces that are recognised as somebody else, and `own` the person's stored samples."""
+        check, membership = self._examined.request.check, self._now.engine.membership
+        features, causes = [face.features for face in faces], {}
+        if check is Check.STRICT and own:
+            cause = "This does not pass as the person enrolled under this name."
+            causes = {faces[i]: cause for i in membership.not_passing(features, own)}
+        elif check is Check.STRICT:
+            cause = "This is clearly not the person in the other photos."
+            causes = {faces[i]: cause for i in membership.outsiders(features)}
+        if check is not Check.NONE and own:
+            decision = membership.decision
+            unlike = (
+                f for f in others if decision.stranger_rate(f.features, own.features()) > decision.false_match_rate
+            )
+            causes |= dict.fromkeys(unlike, "This is recognised as another enrolled person.")
+        for face in (face for face in faces if face in causes):
+            yield InputError(
+                "different_person", f"{causes[face]} Send force=true to add it anyway.", face.sample.filename
+            )
+
+    def _warn(self, code: str, face: _Face, detail: str) -> None:
+        self.warnings.append(Notice(code, face.sample.filename, f"{face.sample.filename}: {detail}"))
 
 
-def _look_alikes(person: Person, faces: Sequence[_NewFace]) -> Iterator[Notice]:
-    for face in faces:
-        if face.match and face.match.id != person.id:
-            detail = f"{face.filename}: This face is recognised as {face.match.name} ({face.match.id})."
-            yield Notice("similar_to_other_person", detail)
-
-
-def _disagreements(recognizer: Recognizer, faces: Sequence[_NewFace]) -> Iterator[Notice]:
-    """A new person has no samples to check against, but their first photos can be checked against one another."""
-    if len(faces) < 2:
-        return
-    vectors = np.array([face.vector for face in faces])
-    for index, face in enumerate(faces):
-        others = PersonFeatures.of(np.delete(vectors, index, axis=0), recognizer.extractor)
-        if recognizer.is_somebody_else(vectors[index], others):
-            yield Notice("photos_disagree", f"{face.filename}: This does not look like the person in the other photos.")
+def _named(entry: Entry | None) -> str:
+    return f"{entry.name} ({entry.id})" if entry else "nobody"

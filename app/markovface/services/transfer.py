@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, BinaryIO, Literal, Self, TypeVar
 
@@ -11,10 +12,11 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, V
 from markovface.core.domain import Person, Progress, Sample, StoredFace, clean_name
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_SAMPLES_PER_PERSON
-from markovface.services.registry import Registry
-from markovface.services.samples import copy_new_samples
+from markovface.services import editing
+from markovface.services.editing import Edit, NewPerson, StudiedSample
+from markovface.services.gallery import Gallery, Snapshot
 from markovface.storage.database import Database
-from markovface.storage.repository import Repository
+from markovface.storage.transaction import Transaction
 from markovface.vision.geometry.landmarks import COUNT
 from markovface.vision.imaging.decode import decode
 
@@ -61,6 +63,8 @@ class _Person(BaseModel):
 
 @dataclass
 class Imported:
+    """How many persons and samples an import added, and a line for each person whom it refused."""
+
     persons: int = 0
     samples: int = 0
     refused: list[str] = field(default_factory=list)
@@ -75,43 +79,62 @@ def export(database: Database, persons: Sequence[Person], file: BinaryIO, progre
     write(_Header(format="markovface", version=1))
     count = 0
     for listed in progress(persons, "Exporting"):
-        with database.read() as repository:
-            if person := repository.find_person(listed.id):
-                samples = [_Sample.of(sample) for sample in repository.samples(person)]
+        with database.read() as transaction:
+            if person := transaction.persons.find(listed.id):
+                samples = [_Sample.of(sample) for sample in transaction.samples.of(person)]
                 write(_Person(id=person.id, name=person.name, created_at=person.created_at, samples=samples))
                 count += 1
     write(_Footer(persons=count))
     return count
 
 
-def import_(database: Database, registry: Registry, path: Path, progress: Progress, *, merge: bool) -> Imported:
+def import_(database: Database, gallery: Gallery, path: Path, progress: Progress, *, merge: bool) -> Imported:
     """The whole file is checked first. Then each person arrives whole, and what is already there is not added again."""
     count, result = sum(1 for _ in _read(path, check=True)), Imported()
     for _, record in zip(progress(range(count), "Importing"), _read(path, check=False), strict=True):
         try:
-            with database.write() as repository:
-                person, is_new = _person_for(repository, record, merge=merge)
-                added = copy_new_samples(repository, person, (sample.sample() for sample in record.samples))
-                if added:
-                    registry.retrain(repository, person)
+            edit = gallery.with_snapshot(partial(_import_person, database, record, merge=merge))
         except InputError as error:
             result.refused.append(f"{record.name}: {error.detail}")
         else:
-            result.persons += is_new
-            result.samples += added
+            result.persons += isinstance(edit.person, NewPerson)
+            result.samples += len(edit.added)
     return result
 
 
-def _person_for(repository: Repository, record: _Person, *, merge: bool) -> tuple[Person, bool]:
-    if person := repository.find_person(record.id):
-        return person, False
-    if not (namesake := repository.person_named(record.name)):
-        return repository.add_person(record.name, record.id, record.created_at), True
+def _import_person(database: Database, record: _Person, now: Snapshot, *, merge: bool) -> Edit:
+    samples = {sample.sha256: sample.sample() for sample in record.samples}
+    studied = cache(lambda digest: StudiedSample.of(samples[digest], now.engine))
+
+    def fresh(transaction: Transaction) -> tuple[Person | NewPerson, list[str]]:
+        person = _person_for(transaction, record, merge=merge)
+        known = transaction.samples.by_digest(person, samples) if isinstance(person, Person) else {}
+        return person, [digest for digest in samples if digest not in known]
+
+    def plan(transaction: Transaction) -> Edit:
+        person, digests = fresh(transaction)
+        edits.append(Edit(person, added=[*map(studied, digests)]))
+        return edits[-1]
+
+    edits: list[Edit] = []
+    with database.read() as transaction:
+        _, digests = fresh(transaction)
+    for digest in digests:  # outside any transaction, for which an erasure would have to wait
+        studied(digest)
+    editing.apply(database, now, plan)
+    return edits[-1]
+
+
+def _person_for(transaction: Transaction, record: _Person, *, merge: bool) -> Person | NewPerson:
+    if person := transaction.persons.find(record.id):
+        return person
+    if not (namesake := transaction.persons.named(record.name)):
+        return NewPerson(record.name, record.id, record.created_at)
     if not merge:
         raise InputError(
             "name_taken", "Another person has this name. Rename them, or use --merge if they are the same."
         )
-    return namesake, False
+    return namesake
 
 
 def _read(path: Path, *, check: bool) -> Iterator[_Person]:

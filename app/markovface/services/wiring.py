@@ -7,22 +7,23 @@ from dataclasses import dataclass
 import cv2
 from threadpoolctl import threadpool_limits
 
-from markovface.core.domain import Progress, quietly
 from markovface.core.settings import Settings
-from markovface.pipeline.engine import exercise
+from markovface.services.engines import Engines
 from markovface.services.enrollment import Enrollment
+from markovface.services.gallery import Gallery
 from markovface.services.indexing import Indexing
 from markovface.services.persons import Persons
-from markovface.services.rebuild import prepare
+from markovface.services.rebuild import require_current
 from markovface.services.recognition import Recognition
-from markovface.services.registry import Registry
 from markovface.storage.database import Database
 
 
 @dataclass(frozen=True)
 class Services:
+    """Every operation of the product, on one database. Threads may share it."""
+
     database: Database
-    registry: Registry
+    gallery: Gallery
     recognition: Recognition
     enrollment: Enrollment
     persons: Persons
@@ -30,7 +31,7 @@ class Services:
 
     def warm_up(self) -> None:
         """Read the gallery, and make this thread ready to answer at full speed."""
-        exercise(self.registry.snapshot().engine)
+        self.gallery.snapshot().engine.exercise()
 
 
 def configure_libraries() -> None:
@@ -41,16 +42,18 @@ def configure_libraries() -> None:
 
 
 @contextmanager
-def open_storage(settings: Settings) -> Iterator[tuple[Database, Registry]]:
+def open_storage(settings: Settings) -> Iterator[tuple[Database, Engines]]:
+    """The database, whichever models built it, and this process's models."""
     configure_libraries()
     with closing(Database(settings)) as database:
-        yield database, Registry(database, settings)
+        yield database, Engines(settings)
 
 
 @contextmanager
-def open_services(settings: Settings, progress: Progress = quietly) -> Iterator[Services]:
-    with open_storage(settings) as (database, registry):
-        prepare(database, registry, settings.features, progress)
-        recognition = Recognition(database, registry)
-        enrollment = Enrollment(database, registry)
-        yield Services(database, registry, recognition, enrollment, Persons(database, registry), Indexing(registry))
+def open_services(settings: Settings) -> Iterator[Services]:
+    """The database must be new, or built with this process's models."""
+    with open_storage(settings) as (database, engines):
+        require_current(database, engines, settings.features)
+        gallery = Gallery(database, engines)
+        recognition, enrollment = Recognition(database, gallery), Enrollment(database, gallery)
+        yield Services(database, gallery, recognition, enrollment, Persons(database, gallery), Indexing(gallery))

@@ -6,6 +6,8 @@ from sqlalchemy import Connection, Engine
 
 
 class Backend(Protocol):
+    """Connections to one kind of database, with its way of locking and of erasing."""
+
     engine: Engine
     place: str  # for messages; never with a password
 

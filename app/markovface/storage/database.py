@@ -18,13 +18,15 @@ from markovface.core.resources import migrations_folder
 from markovface.core.settings import Settings
 from markovface.storage.backend import Backend
 from markovface.storage.postgresql import PostgreSQL
-from markovface.storage.repository import Repository
 from markovface.storage.sqlite import FILE_NAME, SQLite
+from markovface.storage.transaction import Transaction
 
 _log = logging.getLogger("markovface.database")
 
 
 class Database:
+    """Opens transactions on SQLite or PostgreSQL. Threads may share one."""
+
     def __init__(self, settings: Settings) -> None:
         """Creates an SQLite file if need be, and brings the schema up to date."""
         self._backend = _backend(settings)
@@ -39,16 +41,16 @@ class Database:
             self._backend.scrub(1)  # in case a process was killed just after an erasure
 
     @contextmanager
-    def read(self) -> Iterator[Repository]:
+    def read(self) -> Iterator[Transaction]:
         """One consistent view."""
         with _available(), self._transaction(writes=False) as connection:
-            yield Repository(connection)
+            yield Transaction(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Repository]:
+    def write(self) -> Iterator[Transaction]:
         """One transaction. Writers take turns, across threads, processes and machines."""
         with _available(), self._transaction(writes=True) as connection:
-            yield Repository(connection)
+            yield Transaction(connection)
 
     def scrub(self) -> None:
         """Call this after an erasure."""

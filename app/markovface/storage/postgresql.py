@@ -10,6 +10,8 @@ _TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_id
 
 
 class PostgreSQL:
+    """The `Backend` for a server. Writers take turns through an advisory lock."""
+
     def __init__(self, url: URL) -> None:
         self.place = f"{url.database} on {url.host or url.query.get('host', 'this machine')}"
         self.engine = create_engine(

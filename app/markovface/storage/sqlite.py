@@ -28,6 +28,8 @@ _REWRITE_NAMES = """
 
 
 class SQLite:
+    """The `Backend` for a file."""
+
     def __init__(self, path: Path) -> None:
         self.place = str(path)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -30,7 +30,9 @@ state = Table(
     Column("key", Integer, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("features", String(32)),
-    Column("tag", String(64)),
+    Column("tag", String(64)),  # of the models that derived what is served
+    Column("release", String(32)),  # of the markovface that switched to that tag
+    Column("models_release", String(32)),  # of the one that trained those models
 )
 
 persons = Table(
@@ -59,7 +61,18 @@ samples = Table(
     Column("image", LargeBinary, nullable=False),  # JPEG
 )
 
-# Everything here can be made again from `samples`. During a rebuild a person has a row for each tag.
+# This table and the next can be made again from `samples`. During a rebuild they have rows for two tags.
+contributions = Table(
+    "contributions",
+    metadata,
+    Column("sample", ForeignKey("samples.key", ondelete="CASCADE"), primary_key=True),
+    Column("tag", String(64), primary_key=True),
+    Column("padding", LargeBinary),
+    Column("quality", Float, nullable=False),
+    Column("problems", Text, nullable=False),  # separated by spaces
+    Column("data", LargeBinary, nullable=False),  # .npz of a Contribution
+)
+
 derived = Table(
     "derived",
     metadata,
@@ -70,7 +83,10 @@ derived = Table(
     Column("spread", Float, nullable=False),
     Column("dimensions", Integer, nullable=False),
     Column("templates", LargeBinary, nullable=False),  # rows of little-endian float16
-    Column("model", LargeBinary, nullable=False),  # .npz
+    Column("traits", LargeBinary, nullable=False),  # little-endian float16
+    Column("look", LargeBinary, nullable=False),  # the same
+    Column("model", LargeBinary, nullable=False),  # .npz of a PersonModel
+    Column("totals", LargeBinary),  # .npz of Totals. Null for few samples, whose contributions are quickly added
 )
 
 # Tells other processes whom to forget, by a serial number that says nothing about the person.
