@@ -7,13 +7,12 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import APIKeyHeader, HTTPBearer
 
-from markovface.api import console, health, persons, problems, recognition, videos
-from markovface.api.access import AccessControl, BodyLimit
+from markovface.api import console, health, openapi, persons, problems, recognition, videos
 from markovface.api.compreface import collection
 from markovface.api.compreface import recognition as compreface_recognition
-from markovface.api.compreface.faults import Fault
+from markovface.api.compreface.faults import CompreFaceFault
 from markovface.api.metrics import Metrics
-from markovface.api.observation import Observation
+from markovface.api.monitoring import Monitoring
 from markovface.api.runtime import open_runtime
 from markovface.core.settings import Settings, load_settings
 
@@ -24,7 +23,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with open_runtime(settings) as runtime:
-            yield {"runtime": runtime, "metrics": metrics}
+            yield {"runtime": runtime, "metrics": metrics, "settings": settings}
 
     app = FastAPI(
         title="markovface",
@@ -34,17 +33,18 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,  # a DELETE whose id is empty must not be sent on to the whole collection
     )
-    # These only tell the docs page about keys. AccessControl checks them.
+    # These only tell the docs page about keys. GuardedRoute checks them.
     schemes = [Depends(HTTPBearer(auto_error=False)), Depends(APIKeyHeader(name="x-api-key", auto_error=False))]
     keys = schemes if settings.has_keys else []
     for router in (recognition.router, videos.router, persons.router):
         app.include_router(router, dependencies=keys, responses=problems.documented(400, 401, 403, 503))
     for router in (compreface_recognition.router, collection.router):
-        app.include_router(router, dependencies=keys, tags=["CompreFace"], responses={"default": {"model": Fault}})
+        app.include_router(
+            router, dependencies=keys, tags=["CompreFace"], responses={"default": {"model": CompreFaceFault}}
+        )
     app.include_router(health.router)
     console.install(app)
     problems.install(app)
-    app.add_middleware(BodyLimit)
-    app.add_middleware(AccessControl, settings=settings)
-    app.add_middleware(Observation, metrics=metrics)
+    openapi.install(app)
+    app.add_middleware(Monitoring, metrics=metrics)
     return app

@@ -4,11 +4,15 @@ import os
 from collections.abc import Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
 class Metrics:
+    """Counts one worker's requests and their times."""
+
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         self._requests = Counter("markovface_requests", "Requests", ["method", "route", "status"], registry=registry)
@@ -32,5 +36,15 @@ class Metrics:
         registry = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             multiprocess.MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
-        gauge = "# HELP markovface_persons Persons who can be recognised\n# TYPE markovface_persons gauge\n"
-        return generate_latest(registry) + f"{gauge}markovface_persons {persons}\n".encode()
+        gauge = GaugeMetricFamily("markovface_persons", "Persons who can be recognised", persons)
+        return generate_latest(registry) + generate_latest(_Fixed(gauge))
+
+
+class _Fixed(Collector):
+    """One value that every worker knows, and that must not be summed over them."""
+
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
+
+    def collect(self) -> list[Metric]:
+        return [self._metric]

@@ -1,65 +1,48 @@
 """POST /recognize, /detect and /verify."""
 
-import math
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
-from markovface.api import face_schemas as schemas
+from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.problems import documented
 from markovface.api.runtime import RuntimeDep
-from markovface.api.uploads import OptionalFile, read_upload
-from markovface.core.domain import Mode, Select
-from markovface.core.errors import InputError
-from markovface.core.limits import MAX_CANDIDATES
-from markovface.pipeline import recognizer
-from markovface.services.faces import Photo
-from markovface.vision.geometry.box import Box
-from markovface.vision.labels.pairing import single
+from markovface.api.schemas.faces import DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.uploads import OptionalFile, read_optional, read_upload
+from markovface.core.domain import Select
+from markovface.core.limits import MAX_REQUEST_BYTES
 
-router = APIRouter(tags=["recognition"], responses=documented(413, 422))
+router = APIRouter(tags=["recognition"], responses=documented(413, 422), route_class=GuardedRoute)
 
 Image = Annotated[UploadFile, File(description="A photo.")]
 BoxText = Annotated[str | None, Form(description="`x,y,width,height` of a face. Replaces detection.")]
 Landmarks = Annotated[OptionalFile, File(description="A landmark file. Replaces detection and GP-ASM.")]
-ShortlistText = Annotated[
-    str, Query(pattern=r"^(auto|all|[1-9][0-9]{0,8})$", description="States of the chain: `auto`, `all` or a number.")
-]
 
 
 @router.post("/recognize")
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def recognize(
     runtime: RuntimeDep,
     *,
     image: Image,
     box: BoxText = None,
     landmarks: Landmarks = None,
-    top_k: Annotated[int, Query(ge=1, le=MAX_CANDIDATES)] = 5,
-    mode: Mode = Mode.MIXTURE,
-    shortlist: ShortlistText = "auto",
-    explain: bool = False,
-) -> schemas.RecognizeReply:
+    options: Annotated[SearchOptions, Query()],
+) -> RecognizeReply:
     """Every face in the photo, largest first, with ranked candidates. `match` is null for a stranger."""
-    states: recognizer.Shortlist = "auto" if shortlist == "auto" else "all" if shortlist == "all" else int(shortlist)
-
-    def work() -> schemas.RecognizeReply:
-        query = recognizer.Query(mode, states, top_k)
-        scene = runtime.services.recognition.recognize(_photo(image, box, landmarks), query)
-        return schemas.RecognizeReply.of(scene, explain=explain)
-
-    return await runtime.compute(work)
+    operation = runtime.operations.recognize
+    return await runtime.compute(lambda: operation(read_upload(image), box, read_optional(landmarks), options))
 
 
 @router.post("/detect")
-async def detect(
-    runtime: RuntimeDep, *, image: Image, box: BoxText = None, landmarks: Landmarks = None
-) -> schemas.DetectReply:
-    """Boxes, GP-ASM landmarks and pose. Given some landmarks, it completes them by constrained search."""
-    scene = await runtime.compute(lambda: runtime.services.recognition.detect(_photo(image, box, landmarks)))
-    return schemas.DetectReply.of(scene)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
+async def detect(runtime: RuntimeDep, *, image: Image, box: BoxText = None, landmarks: Landmarks = None) -> DetectReply:
+    """Boxes, GP-ASM landmarks, pose and quality. Given some landmarks, it completes them by constrained search."""
+    return await runtime.compute(lambda: runtime.operations.detect(read_upload(image), box, read_optional(landmarks)))
 
 
 @router.post("/verify", responses=documented(404, 409))
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify(
     runtime: RuntimeDep,
     *,
@@ -68,33 +51,9 @@ async def verify(
     reference: Annotated[OptionalFile, File(description="Or a second photo to compare with.")] = None,
     box: BoxText = None,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
-) -> schemas.VerifyReply:
+) -> VerifyReply:
     """Whether the face in `image` is this person's."""
-    if (person_id is None) == (reference is None):
-        raise InputError("person_or_reference", "Send either `person_id` or a second photo in `reference`.")
-
-    def work() -> schemas.VerifyReply:
-        against = Photo(read_upload(reference)) if reference else str(person_id)
-        face, found = runtime.services.recognition.verify(_photo(image, box, None), against, select)
-        best = found.candidates[0]
-        return schemas.VerifyReply(
-            match=found.accepted, confidence=best.confidence, distance=best.distance, box=schemas.Box.of(face)
-        )
-
-    return await runtime.compute(work)
-
-
-def _photo(image: UploadFile, box: str | None, landmarks: UploadFile | None) -> Photo:
-    upload = read_upload(image)
-    labels = single(upload.filename, read_upload(landmarks)) if landmarks else None
-    return Photo(upload, labels, _box(box) if box else None)
-
-
-def _box(text: str) -> Box:
-    try:
-        values = [float(part) for part in text.strip("[]() ").split(",")]
-    except ValueError:
-        values = []
-    if len(values) != 4 or not all(map(math.isfinite, values)):
-        raise InputError("bad_box", "`box` is four numbers: x,y,width,height.")
-    return Box(*values)
+    operation = runtime.operations.verify
+    return await runtime.compute(
+        lambda: operation(read_upload(image), box, person_id, read_optional(reference), select)
+    )

@@ -8,11 +8,12 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
+from markovface.api.operations import Operations
 from markovface.core.errors import MarkovFaceError, UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
 from markovface.core.settings import Settings
@@ -20,40 +21,64 @@ from markovface.services.wiring import Services, open_services
 
 T = TypeVar("T")
 _CATCH_UP_SECONDS = 5
+_WRITERS = 2  # the database takes one at a time, so more would only wait, or retrain the same person in vain
 
 
-class Runtime:
-    def __init__(self, services: Services, pool: ThreadPoolExecutor) -> None:
-        self.services, self._pool = services, pool
-        self._waiting = self._videos = 0  # only touched on the event loop
+class _Queue:
+    """Admits a limited number of jobs at a time. It is only touched on the event loop."""
 
-    async def compute(self, work: Callable[[], T]) -> T:
-        if self._waiting >= MAX_WAITING_REQUESTS:
-            raise UnavailableError("overloaded", "Too many photos are waiting. Try again shortly.")
-        self._waiting += 1
-        try:
-            return await self.in_turn(work)
-        finally:
-            self._waiting -= 1
-
-    async def in_turn(self, work: Callable[[], T]) -> T:
-        """For work that has already been admitted."""
-        return await asyncio.wrap_future(self._pool.submit(contextvars.copy_context().run, work))
+    def __init__(self, what: str) -> None:
+        self._what, self._admitted = what, 0
 
     @contextmanager
-    def video_slot(self) -> Iterator[None]:
-        if self._videos >= MAX_VIDEOS_AT_ONCE:
-            raise UnavailableError("overloaded", "Too many videos are being indexed. Try again later.")
-        self._videos += 1
+    def place(self, limit: int) -> Iterator[None]:
+        if self._admitted >= limit:
+            raise UnavailableError("overloaded", f"Too many {self._what} are waiting. Try again shortly.")
+        self._admitted += 1
         try:
             yield
         finally:
-            self._videos -= 1
+            self._admitted -= 1
+
+
+class Runtime:
+    """One worker's services, with two pools of threads: one computes, and the other writes to the database.
+
+    A writer can wait a long time for its turn, and must not keep a photo from being recognised meanwhile.
+    """
+
+    def __init__(self, services: Services, computers: ThreadPoolExecutor, writers: ThreadPoolExecutor) -> None:
+        self.services, self.operations = services, Operations(services)
+        self._computers, self._writers = computers, writers
+        self._photos, self._writes, self._videos = map(_Queue, ("photos", "changes", "videos"))
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        with self._photos.place(MAX_WAITING_REQUESTS):
+            return await self.in_turn(work)
+
+    async def in_turn(self, work: Callable[[], T]) -> T:
+        """Computes work that has already been admitted."""
+        return await _run(self._computers, work)
+
+    async def write(self, work: Callable[[], T]) -> T:
+        with self._writes.place(MAX_WAITING_REQUESTS):
+            return await _run(self._writers, work)
+
+    def video_slot(self) -> AbstractContextManager[None]:
+        return self._videos.place(MAX_VIDEOS_AT_ONCE)
+
+
+async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(pool.submit(contextvars.copy_context().run, work))
 
 
 @contextmanager
 def open_runtime(settings: Settings) -> Iterator[Runtime]:
-    with open_services(settings) as services, ThreadPoolExecutor(settings.threads, "compute") as pool:
+    with (
+        open_services(settings) as services,
+        ThreadPoolExecutor(settings.threads, "compute") as pool,
+        ThreadPoolExecutor(_WRITERS, "write") as writers,
+    ):
         everyone, stop = threading.Barrier(settings.threads), threading.Event()
 
         def warm_up(_: int) -> None:
@@ -64,7 +89,7 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
             """So that even an idle worker forgets a person whom another has erased."""
             while not stop.wait(_CATCH_UP_SECONDS):
                 with suppress(MarkovFaceError):
-                    services.registry.snapshot()
+                    services.gallery.snapshot()
 
         list(pool.map(warm_up, range(settings.threads)))
         gc.collect()
@@ -72,7 +97,7 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         for watch in (keep_up, _follow_supervisor):
             threading.Thread(target=watch, daemon=True).start()
         try:
-            yield Runtime(services, pool)
+            yield Runtime(services, pool, writers)
         finally:
             stop.set()
             gc.unfreeze()

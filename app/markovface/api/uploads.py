@@ -29,3 +29,7 @@ def read_upload(file: UploadFile) -> Upload:
     A file past the limit is only read far enough to be refused.
     """
     return Upload((file.filename or "upload").replace("\0", ""), file.file.read(MAX_IMAGE_BYTES + 1))
+
+
+def read_optional(file: UploadFile | None) -> Upload | None:
+    return read_upload(file) if file else None

@@ -5,23 +5,29 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
+from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.compreface import schemas
 from markovface.api.runtime import RuntimeDep
 from markovface.api.uploads import read_upload
 from markovface.core.errors import InputError, NotFoundError
-from markovface.services.enrollment import Request
+from markovface.core.limits import MAX_REQUEST_BYTES
+from markovface.services.enrollment import Check, Request
 
-router = APIRouter(prefix="/api/v1/recognition")
+router = APIRouter(prefix="/api/v1/recognition", route_class=GuardedRoute)
 
 
 @router.post("/faces", status_code=201)
+@allow(Role.MANAGE, MAX_REQUEST_BYTES)
 async def add_example(runtime: RuntimeDep, subject: str, file: UploadFile, force: bool = False) -> schemas.Example:
-    enroll = runtime.services.enrollment.enroll
-    enrolled = await runtime.compute(lambda: enroll(Request([read_upload(file)], subject, force=force)))
+    """CompreFace's clients cannot insist, so only a face that is recognised as somebody else is refused."""
+    enrollment, check = runtime.services.enrollment, Check.NONE if force else Check.LENIENT
+    examined = await runtime.compute(lambda: enrollment.examine(Request([read_upload(file)], subject, check=check)))
+    enrolled = await runtime.write(lambda: enrollment.store(examined))
     return schemas.Example(image_id=enrolled.samples[0].id, subject=enrolled.person.name)
 
 
 @router.get("/faces")
+@allow(Role.MANAGE)
 def list_examples(
     runtime: RuntimeDep,
     page: Annotated[int, Query(ge=0)] = 0,
@@ -35,56 +41,66 @@ def list_examples(
 
 
 @router.delete("/faces")
-def delete_examples(runtime: RuntimeDep, subject: str = "") -> schemas.Deleted:
+@allow(Role.MANAGE)
+async def delete_examples(runtime: RuntimeDep, subject: str = "") -> schemas.Deleted:
     """CompreFace takes an empty `subject` for everybody. That is refused."""
     if not subject.strip():
         raise InputError(
             "no_subject", "Name the `subject`. To erase everybody, use DELETE /api/v1/recognition/subjects."
         )
+    persons = runtime.services.persons
     try:
-        return schemas.Deleted(
-            deleted=runtime.services.persons.erase_samples(runtime.services.persons.named(subject).id)
-        )
+        return schemas.Deleted(deleted=await runtime.write(lambda: persons.erase_samples(persons.named(subject).id)))
     except NotFoundError:
         return schemas.Deleted(deleted=0)
 
 
 @router.delete("/faces/{image_id}")
+@allow(Role.MANAGE)
 async def delete_example(runtime: RuntimeDep, image_id: str) -> schemas.Example:
     def work() -> schemas.Example:
         person = runtime.services.persons.owner(image_id)
         runtime.services.persons.erase_sample(person.id, image_id)
         return schemas.Example(image_id=image_id, subject=person.name)
 
-    return await runtime.compute(work)
+    return await runtime.write(work)
 
 
 @router.get("/subjects")
+@allow(Role.MANAGE)
 def list_subjects(runtime: RuntimeDep) -> schemas.Subjects:
     return schemas.Subjects(subjects=[person.name for person in runtime.services.persons.everybody()])
 
 
 @router.post("/subjects", status_code=201)
-def add_subject(runtime: RuntimeDep, body: schemas.Subject) -> schemas.Subject:
-    return schemas.Subject(subject=runtime.services.persons.create(body.subject).name)
+@allow(Role.MANAGE)
+async def add_subject(runtime: RuntimeDep, body: schemas.Subject) -> schemas.Subject:
+    person = await runtime.write(lambda: runtime.services.persons.create(body.subject))
+    return schemas.Subject(subject=person.name)
 
 
 @router.put("/subjects/{name:path}")
+@allow(Role.MANAGE)
 async def rename_subject(runtime: RuntimeDep, name: str, body: schemas.Subject) -> schemas.Updated:
     """If a subject already has the new name, the two are merged."""
     persons = runtime.services.persons
-    await runtime.compute(lambda: persons.rename(persons.named(name).id, body.subject, merge=True))
+    await runtime.write(lambda: persons.rename(persons.named(name).id, body.subject, merge=True))
     return schemas.Updated(updated=True)
 
 
 @router.delete("/subjects/{name:path}")
-def delete_subject(runtime: RuntimeDep, name: str) -> schemas.Subject:
-    person = runtime.services.persons.named(name)
-    runtime.services.persons.erase(person.id)
-    return schemas.Subject(subject=person.name)
+@allow(Role.MANAGE)
+async def delete_subject(runtime: RuntimeDep, name: str) -> schemas.Subject:
+    def work() -> schemas.Subject:
+        person = runtime.services.persons.named(name)
+        runtime.services.persons.erase(person.id)
+        return schemas.Subject(subject=person.name)
+
+    return await runtime.write(work)
 
 
 @router.delete("/subjects")
-def delete_subjects(runtime: RuntimeDep) -> schemas.Deleted:
+@allow(Role.MANAGE)
+async def delete_subjects(runtime: RuntimeDep) -> schemas.Deleted:
     """Erases everybody."""
-    return schemas.Deleted(deleted=runtime.services.persons.erase_everybody())
+    return schemas.Deleted(deleted=await runtime.write(runtime.services.persons.erase_everybody))

@@ -1,11 +1,14 @@
 """CompreFace's errors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
+from markovface.api.schemas.problems import Problem
+
 PREFIX = "/api/v1/"
 _OTHER = 0
+_FILE_PARTS = ("file", "source_image", "target_image")
 _CODES = {
     "no_face": (400, 28),
     "face_not_aligned": (400, 28),
@@ -17,20 +20,22 @@ _CODES = {
 }
 
 
-class Fault(BaseModel):
+class CompreFaceFault(BaseModel):
+    """Why a request to CompreFace's API failed."""
+
     message: str
     code: int
 
 
-def translated(status: int, code: str, detail: str, headers: Mapping[str, str]) -> tuple[int, Fault]:
+def translated(problem: Problem, headers: Mapping[str, str], missing: Sequence[str]) -> tuple[int, CompreFaceFault]:
     """One of our errors, with the status and number that CompreFace's clients expect."""
-    number = _OTHER
-    if code == "unauthorized":
+    status, number, cause = problem.status, _OTHER, problem.errors[0] if problem.errors else problem
+    if cause.code == "unauthorized":
         status, number = (404, 10) if headers.get("x-api-key") else (400, 20)
-    elif code == "invalid_request" and "Field required" in detail:
-        status, number = 400, 34 if detail.startswith(("body.file", "body.source_image", "body.target_image")) else 33
-    elif code in _CODES:
-        status, number = _CODES[code]
+    elif missing:
+        status, number = 400, 34 if missing[0] in _FILE_PARTS else 33
+    elif cause.code in _CODES:
+        status, number = _CODES[cause.code]
     # Some clients look for CompreFace's own words.
-    message = "No face is found in the given image" if code == "no_face" else detail
-    return 400 if status in (409, 422) else status, Fault(message=message, code=number)
+    message = "No face is found in the given image" if cause.code == "no_face" else cause.detail
+    return 400 if status in (409, 422) else status, CompreFaceFault(message=message, code=number)

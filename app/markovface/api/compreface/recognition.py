@@ -4,43 +4,51 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, UploadFile
 
+from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.compreface import schemas
 from markovface.api.runtime import RuntimeDep
 from markovface.api.uploads import read_upload
-from markovface.core.limits import MAX_CANDIDATES
-from markovface.pipeline import recognizer
+from markovface.core.limits import MAX_CANDIDATES, MAX_REQUEST_BYTES
+from markovface.pipeline import search
+from markovface.pipeline.recognizer import Identification
 from markovface.services.faces import Photo
-from markovface.services.recognition import SeenFace
 
-router = APIRouter(prefix="/api/v1")
+router = APIRouter(prefix="/api/v1", route_class=GuardedRoute)
 Options = Annotated[schemas.Options, Depends()]
 
 
 @router.post("/recognition/recognize", response_model_exclude_none=True)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def recognize_faces(
     runtime: RuntimeDep, file: UploadFile, options: Options, prediction_count: Annotated[int, Query(ge=-1)] = 1
 ) -> schemas.Recognitions:
     count = MAX_CANDIDATES if prediction_count < 0 else min(max(prediction_count, 1), MAX_CANDIDATES)
-    query = recognizer.Query(top_k=count)
+    query = search.Query(top_k=count)
     scene = await runtime.compute(lambda: runtime.services.recognition.recognize(Photo(read_upload(file)), query))
 
-    def subjects(seen: SeenFace) -> list[schemas.Similar]:
+    def subjects(seen: Identification) -> list[schemas.Similar]:
         """Never empty: clients read the first one unguarded."""
-        pairs = zip(seen.found.candidates, schemas.similarities(seen.found), strict=True)
+        pairs = zip(seen.candidates, schemas.similarities(seen), strict=True)
         found = [schemas.Similar(subject=candidate.entry.name, similarity=score) for candidate, score in pairs]
         return found or [schemas.Similar(subject="unknown", similarity=0)]
 
-    faces = [schemas.Recognized(**options.fields(seen), subjects=subjects(seen)) for seen in options.chosen(scene)]
+    faces = [
+        schemas.Recognized(**options.fields(seen.face, seen.landmarks), subjects=subjects(seen))
+        for seen in options.chosen(scene)
+    ]
     return schemas.Recognitions(result=faces)
 
 
 @router.post("/detection/detect", response_model_exclude_none=True)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) -> schemas.Detections:
     scene = await runtime.compute(lambda: runtime.services.recognition.detect(Photo(read_upload(file))))
-    return schemas.Detections(result=[schemas.Detected(**options.fields(seen)) for seen in options.chosen(scene)])
+    faces = [schemas.Detected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
+    return schemas.Detections(result=faces)
 
 
 @router.post("/recognition/faces/{image_id}/verify", response_model_exclude_none=True)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify_example(runtime: RuntimeDep, image_id: str, file: UploadFile, options: Options) -> schemas.Comparisons:
     def work() -> schemas.Comparisons:
         person = runtime.services.persons.owner(image_id)
@@ -52,6 +60,7 @@ async def verify_example(runtime: RuntimeDep, image_id: str, file: UploadFile, o
 
 
 @router.post("/verification/verify", response_model_exclude_none=True)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify_faces(
     runtime: RuntimeDep, source_image: UploadFile, target_image: UploadFile, options: Options
 ) -> schemas.Verifications:
@@ -59,12 +68,12 @@ async def verify_faces(
         photos = (Photo(read_upload(file)) for file in (target_image, source_image))
         source, scene = runtime.services.recognition.compare_all(*photos)
         matches = [_compared(seen, options) for seen in options.chosen(scene)]
-        face = schemas.Detected(**options.fields(source))
+        face = schemas.Detected(**options.fields(source, source.landmarks))
         return schemas.Verifications(result=[schemas.Verified(source_image_face=face, face_matches=matches)])
 
     return await runtime.compute(work)
 
 
-def _compared(seen: SeenFace, options: schemas.Options, subject: str | None = None) -> schemas.Compared:
-    similarity = max(schemas.similarities(seen.found), default=0)
-    return schemas.Compared(**options.fields(seen), similarity=similarity, subject=subject)
+def _compared(seen: Identification, options: schemas.Options, subject: str | None = None) -> schemas.Compared:
+    similarity = max(schemas.similarities(seen), default=0)
+    return schemas.Compared(**options.fields(seen.face, seen.landmarks), similarity=similarity, subject=subject)

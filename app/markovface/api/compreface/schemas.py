@@ -7,11 +7,12 @@ from fastapi import Query
 from pydantic import BaseModel
 from scipy.special import expit
 
-from markovface.api import face_schemas
+from markovface.api import replies
+from markovface.core.arrays import Array
 from markovface.core.errors import InputError
-from markovface.pipeline.fitting import Face
+from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification
-from markovface.services.recognition import Scene, SeenFace
+from markovface.services.recognition import F, Scene
 from markovface.vision.geometry import landmarks
 
 _ACCEPTED, _REJECTED = 0.6, 0.39
@@ -25,8 +26,8 @@ class Box(BaseModel):
     y_max: int
 
     @classmethod
-    def of(cls, face: Face) -> Self:
-        box, probability = face_schemas.Box.of(face.box), round(float(expit(face.odds)), 5)
+    def of(cls, face: FaceObservation) -> Self:
+        box, probability = replies.box(face.box), round(float(expit(face.log_odds)), 5)
         return cls(probability=probability, x_min=box.x, y_min=box.y, x_max=box.x + box.width, y_max=box.y + box.height)
 
 
@@ -110,25 +111,27 @@ class Options:
     det_prob_threshold: Annotated[float, Query(ge=0, le=1)] = 0
     face_plugins: Annotated[str, Query(description="`landmarks` and `pose`. Others are ignored.")] = ""
 
-    def chosen(self, scene: Scene) -> list[SeenFace]:
-        if faces := [seen for seen in scene.faces if expit(seen.face.odds) >= self.det_prob_threshold]:
+    def chosen(self, scene: Scene[F]) -> list[F]:
+        seen = (one.face if isinstance(one, Identification) else one for one in scene.faces)
+        if faces := [
+            one for one, face in zip(scene.faces, seen, strict=True) if expit(face.log_odds) >= self.det_prob_threshold
+        ]:
             return faces[: self.limit or None]
         raise InputError("no_face", "No face was found.")
 
-    def fields(self, seen: SeenFace) -> dict[str, Any]:
-        """Those of `Detected`."""
+    def fields(self, face: FaceObservation, points: Array) -> dict[str, Any]:
+        """Those of `Detected`, with five of the face's 76 points."""
         plugins = {name.strip() for name in self.face_plugins.split(",")}
-        points = seen.found.alignment.points[landmarks.FIVE].round().astype(int).tolist()
         return {
-            "box": Box.of(seen.face),
-            "landmarks": points if "landmarks" in plugins else None,
-            "pose": Pose(yaw=seen.pose.yaw, roll=seen.pose.roll) if "pose" in plugins else None,
+            "box": Box.of(face),
+            "landmarks": points[landmarks.FIVE].round().astype(int).tolist() if "landmarks" in plugins else None,
+            "pose": Pose(yaw=face.pose.yaw, roll=face.pose.roll) if "pose" in plugins else None,
         }
 
 
 def similarities(found: Identification) -> list[float]:
     """Clients apply thresholds of their own, from 0.4 to 0.6. A match lies above those, and the rest below."""
     scores = [_REJECTED * candidate.confidence for candidate in found.candidates]
-    if found.accepted:
+    if found.match:
         scores[0] = _ACCEPTED + (1 - _ACCEPTED) * found.candidates[0].confidence
     return [round(score, 5) for score in scores]

@@ -7,10 +7,13 @@ import uuid
 from http import HTTPMethod
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from markovface.api.metrics import Metrics
 from markovface.api.problems import failure
+from markovface.api.schemas.problems import Problem
+from markovface.core.errors import MarkovFaceError
 from markovface.core.logs import request_id
 from markovface.core.timing import recording
 
@@ -18,7 +21,9 @@ _log = logging.getLogger("markovface.requests")
 _PLAIN_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
-class Observation:
+class Monitoring:
+    """Middleware around every request. It also answers for a route that crashes."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
 
@@ -46,8 +51,8 @@ class Observation:
             except Exception:
                 _log.exception("The request failed")
                 if not status:
-                    refusal = failure(scope, 500, "internal_error", "The service failed. Its log has the cause.")
-                    await refusal(scope, receive, marked)
+                    refusal = MarkovFaceError("internal_error", "The service failed. Its log has the cause.")
+                    await failure(Request(scope), Problem.of(refusal, 500))(scope, receive, marked)
         self._record(scope, status, time.perf_counter() - started, dict(stages))
 
     def _record(self, scope: Scope, status: int, seconds: float, stages: dict[str, float]) -> None:

@@ -1,0 +1,125 @@
+"""From the services' records to the bodies of replies."""
+
+import base64
+
+from markovface.api.schemas import faces, persons, videos
+from markovface.core import domain
+from markovface.core.arrays import Array
+from markovface.pipeline.observation import FaceObservation
+from markovface.pipeline.recognizer import Candidate, Identification
+from markovface.pipeline.reranking import TopDown
+from markovface.services.enrollment import Enrolled
+from markovface.services.indexing import IndexedTrack
+from markovface.services.recognition import Scene
+from markovface.vision.geometry.box import Box
+
+
+def box(found: Box) -> faces.Box:
+    x, y = round(found.x), round(found.y)
+    return faces.Box(x=x, y=y, width=round(found.x + found.width) - x, height=round(found.y + found.height) - y)
+
+
+def detection(scene: Scene[FaceObservation]) -> faces.DetectReply:
+    found = [_detected(face, face.landmarks) for face in scene.faces]
+    return faces.DetectReply(image=faces.ImageSize(width=scene.width, height=scene.height), faces=found)
+
+
+def recognition(scene: Scene[Identification], *, explain: bool) -> faces.RecognizeReply:
+    found = [
+        faces.RecognizedFace(
+            **dict(_detected(one.face, one.landmarks)),
+            match=_match(one.match),
+            reason=one.reason,
+            candidates=[faces.Candidate.model_validate(_who(c) | vars(c)) for c in one.candidates],
+            chain=_chain(one.top_down) if explain and one.top_down else None,
+        )
+        for one in scene.faces
+    ]
+    return faces.RecognizeReply(image=faces.ImageSize(width=scene.width, height=scene.height), faces=found)
+
+
+def verification(found: Identification) -> faces.VerifyReply:
+    best = found.candidates[0]
+    return faces.VerifyReply(
+        match=found.match is not None,
+        reason=found.reason,
+        confidence=best.confidence,
+        stranger_rate=best.stranger_rate,
+        distance=best.distance,
+        box=box(found.face.box),
+        quality=_quality(found.face.quality),
+    )
+
+
+def person(stored: domain.Person) -> persons.Person:
+    return persons.Person.model_validate(stored, from_attributes=True)
+
+
+def sample(stored: domain.Sample) -> persons.Sample:
+    return persons.Sample(
+        id=stored.id,
+        filename=stored.filename,
+        landmark_source=stored.face.landmark_source,
+        quality=_quality(stored.quality) if stored.quality else None,
+        created_at=stored.created_at,
+    )
+
+
+def sample_detail(stored: domain.Sample) -> persons.SampleDetail:
+    return persons.SampleDetail(
+        **dict(sample(stored)),
+        image=base64.b64encode(stored.face.image).decode(),
+        landmarks=stored.face.points.round(2).tolist(),
+        labelled=stored.face.labelled.tolist(),
+    )
+
+
+def enrollment(enrolled: Enrolled) -> persons.EnrollReply:
+    warnings = [persons.EnrollWarning(**vars(warning)) for warning in enrolled.warnings]
+    return persons.EnrollReply(
+        person=person(enrolled.person), samples=[*map(sample, enrolled.samples)], warnings=warnings
+    )
+
+
+def track(found: IndexedTrack) -> videos.Track:
+    return videos.Track(
+        match=_match(found.match),
+        reason=found.reason,
+        start=round(found.start, 3),
+        end=round(found.end, 3),
+        frames=[
+            videos.Frame(time=round(f.time, 3), box=box(f.box), yaw=round(f.yaw, 1), orientation=f.orientation)
+            for f in found.frames
+        ],
+        segments=[
+            videos.Segment(start=round(s.start, 3), end=round(s.end, 3), orientation=s.orientation)
+            for s in found.segments
+        ],
+    )
+
+
+def _detected(face: FaceObservation, landmarks: Array) -> faces.DetectedFace:
+    return faces.DetectedFace(
+        box=box(face.box),
+        landmarks=landmarks.round(2).tolist() if face.aligned else None,
+        pose=faces.Pose(**vars(face.pose)),
+        quality=_quality(face.quality),
+    )
+
+
+def _quality(quality: domain.Quality) -> faces.Quality:
+    return faces.Quality(score=round(quality.score, 4), problems=list(quality.problems))
+
+
+def _who(candidate: Candidate) -> dict[str, str]:
+    return {"person_id": candidate.entry.id, "name": candidate.entry.name}
+
+
+def _match(candidate: Candidate | None) -> faces.Match | None:
+    return faces.Match(**_who(candidate), confidence=candidate.confidence) if candidate else None
+
+
+def _chain(top_down: TopDown) -> faces.Chain:
+    arrays = {name: array.tolist() for name, array in vars(top_down.chain).items()}
+    states = [state.id for state in top_down.states]
+    return faces.Chain(states=states, alignments=top_down.landmarks.round(2).tolist(), **arrays)

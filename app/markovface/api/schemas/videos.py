@@ -1,0 +1,73 @@
+"""Options and replies of POST /videos/index. Times are seconds from the start of the video."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field
+
+from markovface.api.schemas.faces import Box, Match
+from markovface.api.schemas.problems import Problem
+from markovface.core.domain import DEFAULT_FPS, Reason
+from markovface.core.limits import MAX_VIDEO_FPS
+
+NDJSON = "application/x-ndjson"
+
+
+class VideoOptions(BaseModel):
+    """The query of POST /videos/index."""
+
+    fps: float = Field(DEFAULT_FPS, ge=0.01, le=MAX_VIDEO_FPS, description="Frames looked at a second.")
+
+
+class Frame(BaseModel):
+    """A track's face in one frame."""
+
+    time: float
+    box: Box
+    yaw: float = Field(description="Smoothed over the track.")
+    orientation: int
+
+
+class Segment(BaseModel):
+    """A stretch of a track in which the head keeps one orientation."""
+
+    start: float
+    end: float
+    orientation: int
+
+
+class Track(BaseModel):
+    """One face in one shot."""
+
+    match: Match | None = Field(description="Null for a stranger.")
+    reason: Reason | None = Field(description="Why `match` is null.")
+    start: float
+    end: float
+    frames: list[Frame]
+    segments: list[Segment]
+
+
+class Event(BaseModel):
+    """One line of the stream. The last is `done` or `error`."""
+
+    type: Literal["progress", "track", "done", "error"]
+    time: float | None = None
+    duration: float | None = None
+    track: Track | None = None
+    error: Problem | None = None
+
+
+class VideoIndex(BaseModel):
+    """Who is on screen in a video, when, and facing where."""
+
+    duration: float
+    tracks: list[Track] = Field(description="In the order of their start.")
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> Self:
+        """From a whole stream."""
+        duration, tracks = 0.0, []
+        for event in events:
+            tracks += [event.track] if event.track else []
+            duration = event.duration or duration
+        return cls(duration=duration, tracks=sorted(tracks, key=lambda track: (track.start, track.frames[0].box.x)))
