@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.service import Call
 from markovface.core.arrays import Array, unit_rows
-from markovface.research.datasets import Row, indices_by_person
+from markovface.research.datasets import Row, indices_by
 from markovface.storage.sqlite import FILE_NAME
 
 VIDEO_SECONDS = 20
@@ -28,7 +28,7 @@ def probe(data: bytes, query: str = "") -> Call:
 def enrollments(rows: Sequence[Row], prefix: str = "") -> list[Call]:
     """One for each person, with the set's landmarks."""
     calls = []
-    for person, indices in indices_by_person(row.person for row in rows).items():
+    for person, indices in indices_by(row.person for row in rows).items():
         files = [("images", (rows[i].path.name, rows[i].path.read_bytes())) for i in indices]
         for row in (rows[i] for i in indices):
             if row.labels is not None:

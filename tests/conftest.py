@@ -9,7 +9,7 @@ from hypothesis import settings as hypothesis_settings
 from markovface.api.application import create_app
 from markovface.core.resources import models_folder
 from markovface.core.settings import Settings
-from markovface.pipeline.models import ModelStore
+from markovface.vision.models import ModelStore
 from tests import databases
 from tests.faces import enroll
 

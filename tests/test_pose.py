@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from markovface.core.domain import PoseKind
-from markovface.research.datasets import indices_by_person, read_manifest
+from markovface.research.datasets import indices_by, read_manifest
 from markovface.research.training.segmenter import outline_blocks
 from markovface.vision.detection import cascade
 from markovface.vision.geometry.similarity import Similarity
@@ -111,7 +111,7 @@ def test_studio_portraits_are_frontal_and_their_background_is_told_from_the_face
 
 def test_a_sweep_is_one_named_track_and_closer_than_frame_by_frame(client, posed):
     sweeps = [sorted(posed[i : i + 13], key=lambda row: row.yaw) for i in range(0, len(posed), 13)]
-    by_person = indices_by_person(sweep[0].person for sweep in sweeps)
+    by_person = indices_by(sweep[0].person for sweep in sweeps)
     for person, indices in by_person.items():
         photos = [
             (row.path.name, row.path.read_bytes()) for i in indices[1:4] for row in sweeps[i] if abs(row.yaw) <= 15

@@ -15,7 +15,7 @@ from markovface.core.domain import FeatureKind
 from markovface.core.errors import SetupError
 from markovface.core.resources import migrations_folder
 from markovface.core.settings import Settings
-from markovface.pipeline.models import ModelStore, write_manifest
+from markovface.vision.models import ModelStore, write_manifest
 from markovface.services.rebuild import rebuild
 from markovface.services.wiring import open_storage
 from markovface.storage.database import Database

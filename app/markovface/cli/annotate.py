@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib as mpl
 from PIL import Image, ImageDraw, ImageFont
 
-from markovface.api.face_schemas import RecognizeReply
+from markovface.api.schemas.faces import RecognizeReply
 from markovface.core.domain import Upload
 from markovface.vision.imaging.decode import decode
 

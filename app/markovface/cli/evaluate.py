@@ -7,13 +7,13 @@ from markovface.cli.console import output, progress
 from markovface.core.domain import FeatureKind
 from markovface.core.settings import Settings
 from markovface.pipeline.engine import build_engine, model_store
-from markovface.pipeline.models import LINEAR
 from markovface.research.evaluation import report
 from markovface.research.evaluation.face_set import load_face_set
 from markovface.research.evaluation.pose import evaluate_pose
 from markovface.research.evaluation.results import Results
 from markovface.research.evaluation.run import evaluate
 from markovface.services.wiring import configure_libraries
+from markovface.vision.models import LINEAR
 
 
 def run(settings: Settings, data_set: Path, folder: Path, features: Sequence[FeatureKind] | None, seed: int) -> None:

@@ -1,4 +1,4 @@
-"""Files that the commands read and write."""
+"""Files that the commands write."""
 
 import os
 from collections.abc import Iterator
@@ -6,20 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
-
-from markovface.core.domain import Upload
-from markovface.core.errors import InputError
-from markovface.core.limits import MAX_IMAGE_BYTES
-
-
-def read(path: Path, name: str) -> Upload:
-    """A file past the limit is only read far enough to be refused."""
-    name = os.fsencode(name).decode(errors="replace")
-    try:
-        with path.open("rb") as file:
-            return Upload(name, file.read(MAX_IMAGE_BYTES + 1))
-    except OSError as error:
-        raise InputError("unreadable_file", f"{error.strerror}.", name) from error
 
 
 @contextmanager

@@ -3,32 +3,34 @@
 import csv
 import html
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rich.progress import Progress
 
-from markovface.api.video_schemas import Track, VideoIndex
-from markovface.cli.backend import Backend
+from markovface.api.schemas.videos import Event, VideoIndex
 from markovface.cli.console import messages
-from markovface.core.domain import IndexFormat
-from markovface.vision.pose.estimator import STEP
+from markovface.core.domain import ORIENTATION_STEP, IndexFormat
+from markovface.library.client import MarkovFace
 
 
-def run(backend: Backend, video: Path, fps: float, form: IndexFormat) -> bytes:
-    tracks: list[Track] = []
-    duration, tenths = 0.0, 0
+def run(faces: MarkovFace, video: Path, fps: float, form: IndexFormat) -> bytes:
+    return _WRITERS[form](VideoIndex.of(_with_progress(faces.video_events(video, fps=fps)))).encode()
+
+
+def _with_progress(events: Iterable[Event]) -> Iterator[Event]:
+    """A bar on a terminal. A log, which cannot redraw one, gets a line for every tenth."""
+    tenths = 0
     with Progress(console=messages, disable=not messages.is_terminal) as bar:
         task = bar.add_task("Indexing", total=None)
-        for event in backend.index(video, fps):
-            tracks += [event.track] if event.track else []
-            duration = event.duration or duration
-            if event.time is not None:
-                bar.update(task, completed=event.time, total=event.duration)
-            if bar.disable and event.time and duration and 10 * event.time // duration > tenths:
-                tenths = int(10 * event.time // duration)
-                messages.print(f"Indexing: {event.time:.1f}/{duration:.1f} s")
-    return _WRITERS[form](VideoIndex.of(duration, tracks)).encode()
+        for event in events:
+            reached = event.duration if event.type == "done" else event.time
+            if reached is not None:
+                bar.update(task, completed=reached, total=event.duration)
+            if bar.disable and reached and event.duration and 10 * reached // event.duration > tenths:
+                tenths = int(10 * reached // event.duration)
+                messages.print(f"Indexing: {reached:.1f}/{event.duration:.1f} s")
+            yield event
 
 
 def _csv(index: VideoIndex) -> str:
@@ -54,7 +56,7 @@ def _webvtt(index: VideoIndex) -> str:
         name = html.escape(track.match.name, quote=False) if track.match else "unknown"
         for part in track.segments:
             side = "right" if part.orientation > 0 else "left"
-            facing = f"{abs(part.orientation) * STEP:g}° {side}" if part.orientation else "frontal"
+            facing = f"{abs(part.orientation) * ORIENTATION_STEP:g}° {side}" if part.orientation else "frontal"
             times = f"{_stamp(part.start)} --> {_stamp(max(part.end, part.start + 0.001))}"
             cues.append((part.start, f"{times}\n{name}: {facing}\n"))
     return "\n".join(["WEBVTT\n", *(cue for _, cue in sorted(cues, key=lambda pair: pair[0]))])

@@ -3,9 +3,8 @@
 import logging.config
 import sys
 from contextlib import nullcontext
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +13,10 @@ from markovface.core.domain import DEFAULT_FPS, FeatureKind, IndexFormat, Select
 from markovface.core.errors import InputError, MarkovFaceError
 from markovface.core.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
 from markovface.core.logs import log_config
-from markovface.core.settings import load_settings
+
+if TYPE_CHECKING:
+    from markovface.core.settings import Settings
+    from markovface.library.client import MarkovFace
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -24,9 +26,23 @@ Url = Annotated[
 Key = Annotated[str | None, typer.Option(envvar="MARKOVFACE_KEY", help="Its API key.")]
 
 
+def _settings() -> "Settings":
+    from markovface.core.settings import load_settings
+
+    return load_settings()
+
+
+def _library(url: str | None, key: str | None) -> "MarkovFace":
+    from markovface.library.client import MarkovFace
+
+    return MarkovFace(url=url or None, key=key)
+
+
 def _show_version(asked: bool) -> None:
     if asked:
-        output.print(f"markovface {version('markovface')}")
+        from markovface.core.resources import release
+
+        output.print(f"markovface {release()}")
         raise typer.Exit
 
 
@@ -46,7 +62,7 @@ def serve(
     """Run the REST API and the web console."""
     from markovface.cli.serve import run
 
-    run(load_settings(), host, port, workers)
+    run(_settings(), host, port, workers)
 
 
 @cli.command()
@@ -54,16 +70,15 @@ def enroll(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="With a subfolder for each person.")],
     *,
     select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
-    force: Annotated[bool, typer.Option("--force", help="Accept photos that are clearly not the person.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Accept photos that do not pass as the person.")] = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
     """Enroll each subfolder's photos under its name. Exits with 1 if any photo is refused."""
-    from markovface.cli.backend import open_backend
     from markovface.cli.enroll import run
 
-    with open_backend(url, key) as backend:
-        whole = run(backend, folder, select, force=force)
+    with _library(url, key) as faces:
+        whole = run(faces, folder, select, force=force)
     raise typer.Exit(0 if whole else 1)
 
 
@@ -78,11 +93,10 @@ def recognize(
     key: Key = None,
 ) -> None:
     """Say who is in photos. Exits with 1 if a file cannot be read."""
-    from markovface.cli.backend import open_backend
     from markovface.cli.recognize import run
 
-    with open_backend(url, key) as backend:
-        whole = run(backend, files, top_k, annotate, as_json=as_json)
+    with _library(url, key) as faces:
+        whole = run(faces, files, top_k, annotate, as_json=as_json)
     raise typer.Exit(0 if whole else 1)
 
 
@@ -97,15 +111,14 @@ def index(
     key: Key = None,
 ) -> None:
     """Say who is on screen in a video, when, and facing where."""
-    from markovface.cli.backend import open_backend
     from markovface.cli.files import written_whole
     from markovface.cli.index import run
 
     if target and target.exists() and target.samefile(video):
         raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
     form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
-    with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, open_backend(url, key) as backend:
-        file.write(run(backend, video, fps, form))
+    with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, _library(url, key) as faces:
+        file.write(run(faces, video, fps, form))
 
 
 @cli.command()
@@ -118,13 +131,14 @@ def export(
     """Write persons, with their stored faces and landmarks, to a file that `import` reads."""
     from markovface.cli.files import written_whole
     from markovface.services import transfer
+    from markovface.services.gallery import Gallery
     from markovface.services.persons import Persons
     from markovface.services.wiring import open_storage
 
     if target.exists():
         raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
-    with open_storage(load_settings()) as (database, registry), written_whole(target) as file:
-        persons = Persons(database, registry)
+    with open_storage(_settings()) as (database, engines), written_whole(target) as file:
+        persons = Persons(database, Gallery(database, engines))
         count = transfer.export(
             database, [*map(persons.named, names)] if names else persons.everybody(), file, progress
         )
@@ -140,8 +154,8 @@ def import_(
     from markovface.services import transfer
     from markovface.services.wiring import open_services
 
-    with open_services(load_settings(), progress) as services:
-        result = transfer.import_(services.database, services.registry, source, progress, merge=merge)
+    with open_services(_settings()) as services:
+        result = transfer.import_(services.database, services.gallery, source, progress, merge=merge)
     output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
     for line in result.refused:
         messages.print(f"Refused: {line}")
@@ -158,10 +172,10 @@ def rebuild(
     from markovface.services import rebuild as service
     from markovface.services.wiring import open_storage
 
-    settings = load_settings()
-    with open_storage(settings) as (database, registry):
+    settings = _settings()
+    with open_storage(settings) as (database, engines):
         kind = features or settings.features or service.stored_features(database) or FeatureKind.DESCRIPTOR
-        count = service.rebuild(database, registry, kind, progress)
+        count = service.rebuild(database, engines, kind, progress)
     output.print(f"The database uses {kind} features. Persons rebuilt: {count}.")
 
 
@@ -170,16 +184,27 @@ def train(
     data_sets: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Folders with a manifest.csv.")],
     *,
     folder: Annotated[Path, typer.Option("--output", file_okay=False, help="Where the models are written.")],
+    calibration_sets: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--calibrate-on", exists=True, file_okay=False, help="A set that only calibrates. May be repeated."
+        ),
+    ] = None,
+    object_sets: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--objects", exists=True, file_okay=False, help="A set of photos without people. May be repeated."
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Keep the models that the folder already has.")] = False,
-    sface: Annotated[bool, typer.Option("--sface", help="Also calibrate SFace, which needs its file.")] = False,
+    sface: Annotated[bool, typer.Option("--sface", help="Also adapt and calibrate SFace.")] = False,
 ) -> None:
     """Train every model from the `train` rows of the data sets."""
-    from markovface.research.training.run import train_all
+    from markovface.research.training.run import Plan, train_all
 
-    train_all(
-        data_sets, folder, load_settings().model_dir, seed=seed, resume=resume, sface=sface, report=messages.print
-    )
+    sets = calibration_sets or (), object_sets or ()
+    train_all(Plan(data_sets, folder, *sets, seed, resume, sface, _settings().model_dir), messages.print)
     output.print(f"Done. To serve these models, set MARKOVFACE_TRAINED_MODELS={folder.resolve()}", soft_wrap=True)
 
 
@@ -195,7 +220,7 @@ def evaluate(
     """Measure accuracy and error rates on labelled photos. The database is not touched."""
     from markovface.cli.evaluate import run
 
-    run(load_settings(), data_set, folder, features, seed)
+    run(_settings(), data_set, folder, features, seed)
 
 
 @cli.command()
@@ -203,7 +228,7 @@ def demo() -> None:
     """Enroll a few ORL persons in a temporary database, then recognise other photos of them and a stranger."""
     from markovface.cli.demo import run
 
-    run(load_settings())
+    run()
 
 
 def main() -> None:

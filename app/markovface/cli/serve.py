@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import uvicorn
 
-from markovface.api.access import is_loopback
 from markovface.cli.console import progress
+from markovface.core.addresses import is_loopback
 from markovface.core.errors import MarkovFaceError, SetupError
 from markovface.core.logs import log_config
 from markovface.core.settings import Settings
@@ -54,14 +54,13 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
 
 def _prepare(settings: Settings) -> str | None:
     """Migrates, downloads, rebuilds and compiles once, before any worker starts. Returns what failed."""
-    from markovface.pipeline.engine import exercise
-    from markovface.services.rebuild import prepare
+    from markovface.services.rebuild import upgrade
     from markovface.services.wiring import open_storage
 
     logging.config.dictConfig(log_config(structured=True))
     try:
-        with open_storage(settings) as (database, registry):
-            exercise(prepare(database, registry, settings.features, progress))
+        with open_storage(settings) as (database, engines):
+            upgrade(database, engines, settings.features, progress).exercise()
     except MarkovFaceError as error:
         return error.detail
     return None

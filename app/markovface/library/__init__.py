@@ -1,0 +1,1 @@
+"""`MarkovFace`: one interface, in this process or against a server."""
