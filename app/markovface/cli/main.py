@@ -216,11 +216,25 @@ def evaluate(
         list[FeatureKind] | None, typer.Option(help="Repeat for several. By default the setting, or all but sface.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the random galleries.")] = 0,
+    conditions: Annotated[
+        bool, typer.Option("--conditions", help="Also measure six kinds of poor photo, which is slow.")
+    ] = False,
+    poor_strangers: Annotated[
+        int | None, typer.Option(min=0, help="The most strangers to search in each poor condition. By default all.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SECTION",
+            help="Repeat for several: sizes, fixed, groups, one-photo, enrollment, poor-probes, poor-gallery, ranks, "
+            "alignment, pose, sweeps.",
+        ),
+    ] = None,
 ) -> None:
     """Measure accuracy and error rates on labelled photos. The database is not touched."""
-    from markovface.cli.evaluate import run
+    from markovface.cli.evaluate import plan_of, run
 
-    run(_settings(), data_set, folder, features, seed)
+    run(_settings(), data_set, folder, features, plan_of(only or (), seed, poor_strangers, conditions=conditions))
 
 
 @cli.command()

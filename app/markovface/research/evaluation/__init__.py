@@ -1,1 +1,1 @@
-"""`markovface evaluate`: the experiments of Zhao and Chua, and open-set error rates, on any face set."""
+"""`markovface evaluate`: the experiments of Zhao and Chua, and error rates by group and condition, on any face set."""

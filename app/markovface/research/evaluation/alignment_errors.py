@@ -1,52 +1,69 @@
 """Table 1 of Zhao and Chua: how well GP-ASM, other persons' D-ASMs and the person's own align a face."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from markovface.core.arrays import Array
-from markovface.research.evaluation.subjects import Reading, Subject
+from markovface.core.parallel import each
+from markovface.pipeline.finder import FaceFinder
+from markovface.research.evaluation.experiment import Experiment, Probe
+from markovface.research.evaluation.face_set import FaceSet, is_labelled
+from markovface.research.evaluation.photos import PhotoReader
+from markovface.research.evaluation.subjects import Gallery, Subject, drawn
 from markovface.research.evaluation.texture import TextureModel
-from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import Alignment
 from markovface.vision.geometry import landmarks
 
-ROWS = ("GP-ASM-A", "D-ASM-O", "D-ASM-S")
 COLUMNS = ("AllErr", "KeyErr", "EyeErr", "RecErr")
 _KEY_POINTS = [*landmarks.PUPILS, landmarks.NOSE_TIP, landmarks.MOUTH_CENTRE]
 _MOST_OTHERS = 60
+_TEXTURE_FACES = 200  # as in the paper
 
 
-def alignment_errors(
-    probe: Reading, subjects: Mapping[str, Subject], prior: PersonPrior, texture: TextureModel, rng: np.random.Generator
-) -> Array | None:
-    """(3, 4) for a labelled probe of an enrolled person. NaN where the labels lack the points."""
-    start, labels = probe.automatic, probe.labels
-    others = [name for name in subjects if name != probe.person]
-    if start is None or labels is None or probe.manual is None or probe.person not in subjects or not others:
-        return None
-    unit = landmarks.pupil_distance(probe.manual.points)
+class AlignmentErrors(Experiment[str, Array]):
+    """For each labelled probe of an enrolled person, a value for each of COLUMNS. NaN where the labels lack points."""
 
-    def errors(face: Alignment) -> list[float]:
-        misses = 100 * np.linalg.norm(face.points - labels, axis=1) / unit
-        return [*(_mean(misses[p]) for p in (slice(None), _KEY_POINTS, landmarks.PUPILS)), texture.error(face)]
+    def __init__(self, gallery: Gallery, texture: TextureModel | None) -> None:
+        super().__init__()
+        self._gallery, self._texture = gallery, texture
 
-    def fitted(name: str) -> Alignment:
-        return Alignment(start.frame, prior.assemble(subjects[name].model.parts).search(start.frame, start.shape))
+    def measure(self, probe: Probe, rng: np.random.Generator) -> Iterator[tuple[str, Array]]:
+        start, manual, labels = probe.reading.automatic, probe.reading.manual, probe.reading.labels
+        own, others = self._gallery.subjects.get(probe.person), self._gallery.others(probe.person)
+        if not (start and manual and own and others and (texture := self._texture)) or labels is None:
+            return
+        unit, prior = landmarks.pupil_distance(manual.points), probe.engine.learner.prior
 
-    by_others = [errors(fitted(others[i])) for i in rng.permutation(len(others))[:_MOST_OTHERS]]
-    return np.array([errors(start), np.mean(by_others, axis=0), errors(fitted(probe.person))])
+        def errors(face: Alignment) -> Array:
+            misses = 100 * np.linalg.norm(face.points - labels, axis=1) / unit
+            means = (_mean(misses[points]) for points in (slice(None), _KEY_POINTS, landmarks.PUPILS))
+            return np.array([*means, texture.error(face)])
+
+        def fitted(subject: Subject) -> Alignment:
+            return Alignment(start.frame, prior.assemble(subject.model.parts).search(start.frame, start.shape))
+
+        yield "GP-ASM-A", errors(start)
+        yield "D-ASM-O", np.mean([errors(fitted(other)) for other in drawn(others, _MOST_OTHERS, rng)], axis=0)
+        yield "D-ASM-S", errors(fitted(own))
+
+    def results(self) -> dict[str, dict[str, float | None]] | None:
+        return {
+            row: {
+                name: None if np.isnan(mean := _mean(cell)) else round(mean, 2)
+                for name, cell in zip(COLUMNS, np.array(values).T, strict=True)
+            }
+            for row, values in self.tally.items()
+        } or None
 
 
-def table(errors: Sequence[Array]) -> dict[str, dict[str, float | None]]:
-    cells = np.array(errors).transpose(1, 2, 0)
-    return {
-        row: {
-            name: None if np.isnan(mean := _mean(cell)) else round(mean, 2)
-            for name, cell in zip(COLUMNS, line, strict=True)
-        }
-        for row, line in zip(ROWS, cells, strict=True)
-    }
+def texture_model(faces: FaceSet, finder: FaceFinder) -> TextureModel | None:
+    """From labelled faces of other persons if the set has them, or else from the gallery's."""
+    rows = [row for row in faces.others if row.labels is not None] or [row for row in faces.gallery if is_labelled(row)]
+    chosen = [rows[i] for i in np.unique(np.linspace(0, len(rows) - 1, min(len(rows), _TEXTURE_FACES)).astype(int))]
+    reader = PhotoReader(finder)
+    labelled = [face for face in each(lambda row: reader.clean(row).manual, chosen) if face]
+    return TextureModel(finder.general.mean, labelled) if len(labelled) > 1 else None
 
 
 def _mean(values: Array) -> float:

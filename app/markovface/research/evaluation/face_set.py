@@ -12,11 +12,13 @@ from markovface.research.datasets import Row, read_manifest
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.labels.pairing import single
 
-_GALLERY_PHOTOS = 5
+GALLERY_PHOTOS = 5
 
 
 @dataclass(frozen=True)
 class FaceSet:
+    """The rows of a data set, by what an evaluation does with them."""
+
     name: str
     gallery: Sequence[Row]
     probes: Sequence[Row]  # those of persons without gallery photos are strangers
@@ -25,6 +27,10 @@ class FaceSet:
     @property
     def has_mates(self) -> bool:
         return bool({row.person for row in self.gallery} & {row.person for row in self.probes})
+
+    @property
+    def has_strangers(self) -> bool:
+        return bool({row.person for row in self.probes} - {row.person for row in self.gallery})
 
     @property
     def posed(self) -> list[Row]:
@@ -38,13 +44,17 @@ def load_face_set(path: Path) -> FaceSet:
     gallery, others = ([row for row in rows if row.role == role] for role in ("gallery", "train"))
     probes = [row for row in rows if row.role in ("probe", "stranger")]
     faces = FaceSet(folder.resolve().name, gallery, probes, others)
-    if not (faces.has_mates or faces.posed):
+    if not ((gallery and probes) or faces.posed):
         detail = (
-            "It needs a manifest.csv with gallery and probe rows or with probes that have a yaw, "
+            "It needs a manifest.csv with gallery rows and probe or stranger rows, or with probes that have a yaw, "
             "or person subfolders with two or more photos."
         )
         raise InputError("bad_data_set", detail, str(path))
     return faces
+
+
+def is_labelled(row: Row) -> bool:
+    return row.labels is not None or landmark_file(row.path) is not None
 
 
 def labels_of(row: Row, picture: Picture) -> Array | None:
@@ -61,6 +71,6 @@ def _split_folder(folder: Path) -> list[Row]:
     """In name order, half of a person's photos are enrolled, five at most. A person with one photo is a stranger."""
     rows = []
     for person, photos in person_folders(folder).items():
-        enrolled = min(_GALLERY_PHOTOS, (len(photos) + 1) // 2, len(photos) - 1)
+        enrolled = min(GALLERY_PHOTOS, (len(photos) + 1) // 2, len(photos) - 1)
         rows += [Row(folder.name, p, person, "gallery" if i < enrolled else "probe") for i, p in enumerate(photos)]
     return rows

@@ -15,15 +15,30 @@ from markovface.vision.pose.estimator import ORIENTATIONS
 _MARKERS = "osv^D*"
 
 
-def plot_ranks(results: Results, path: Path) -> None:
+def save_plots(results: Results, folder: Path) -> dict[str, str]:
+    """Those for which there are results. Returns what each file shows, by its name."""
+    features, saved = results.features.values(), {}
+    if any(row.curve for one in features for row in one.open_set):
+        _plot_open_set(results, folder / "open-set.png")
+        saved["open-set.png"] = "FNIR against FPIR for each gallery size"
+    if any(one.rank_curves for one in features):
+        _plot_ranks(results, folder / "ranks.png")
+        saved["ranks.png"] = "Rank curves for each method"
+    if results.pose:
+        _plot_confusion(results, folder / "pose.png")
+        saved["pose.png"] = "True against estimated orientation"
+    return saved
+
+
+def _plot_ranks(results: Results, path: Path) -> None:
     for axes, features in _panels(results, path, "Rank", "Probes with the right person at or above this rank (%)"):
         for (method, curve), marker in zip(features.rank_curves.items(), _MARKERS, strict=False):
             axes.plot(range(1, len(curve) + 1), curve, marker=marker, markersize=4, label=method)
         axes.set_ylim(min(axes.get_ylim()[0], 95), 100.5)
 
 
-def plot_open_set(results: Results, path: Path) -> None:
-    """Lines are `mixture`, dashes `bottom_up`. A cross marks the service's threshold, with its 95% intervals."""
+def _plot_open_set(results: Results, path: Path) -> None:
+    """Lines are `mixture`, dashes `bottom_up`. A dot marks the service's threshold, with its 95% intervals."""
     for axes, features in _panels(results, path, "Strangers named, FPIR (%)", "Enrolled persons missed, FNIR (%)"):
         sizes = sorted({row.size for row in features.open_set})
         for row in features.open_set:
@@ -33,7 +48,7 @@ def plot_open_set(results: Results, path: Path) -> None:
                 axes.plot(fpirs, fnirs, "--", color=colour, linewidth=0.8)
             elif row.mode is Mode.MIXTURE:
                 axes.plot(fpirs, fnirs, color=colour, label=f"gallery of {row.size}")
-                if row.fpir:
+                if row.fpir and row.fnir:
                     across, up = ([[r.percent - r.low], [r.high - r.percent]] for r in (row.fpir, row.fnir))
                     axes.errorbar(row.fpir.percent, row.fnir.percent, up, across, "o", color=colour, linewidth=0.8)
         axes.axvline(features.false_match_rate, color="black", linestyle=":", label="promised bound")
@@ -44,7 +59,7 @@ def plot_open_set(results: Results, path: Path) -> None:
         axes.set_ylim(top=max(axes.get_ylim()[1], 5), bottom=-0.5)
 
 
-def plot_confusion(results: Results, path: Path) -> None:
+def _plot_confusion(results: Results, path: Path) -> None:
     """The default model beside the paper's configuration. Shades are shares of a row."""
     shown = [row for row in results.pose if row.boxes == "detector" and row.model in ("rich", "paper")]
     figure = Figure(figsize=(5 * len(shown), 5.4), layout="constrained")

@@ -1,17 +1,19 @@
 """Figures 4 and 5 of Zhao and Chua, and the ablation: at which rank each method puts the right person."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.domain import Mode
 from markovface.core.limits import MAX_STATES
-from markovface.pipeline.gallery import Entry, Gallery
-from markovface.pipeline.recognizer import Identification, ModelOf, Query, Recognizer
-from markovface.research.evaluation.subjects import Reading
-from markovface.vision.asm.general import Alignment
+from markovface.pipeline.fitting import aligned_face
+from markovface.pipeline.index import Entry
+from markovface.pipeline.search import Query
+from markovface.research.evaluation.experiment import Experiment, Probe
+from markovface.research.evaluation.subjects import Gallery
 
 DEPTH = 10
 CURVES = {
@@ -25,35 +27,43 @@ MANUAL = "manual landmarks"
 ABLATION = ("d_ii alone", "π alone", "both")
 
 
-def ranks(probe: Reading, recognizer: Recognizer, gallery: Gallery, model_of: ModelOf) -> dict[str, float]:
-    """Infinite where the person is not among the first DEPTH, or no face was found."""
+class Ranks(Experiment[str, float]):
+    """A rank is infinite where the person is not among the first DEPTH, or no face was found."""
 
-    def search(face: Alignment | None, query: Query) -> Identification | None:
-        return recognizer.identify(face, gallery, model_of, query) if face else None
+    def __init__(self, gallery: Gallery) -> None:
+        super().__init__()
+        self._gallery = gallery
 
-    def rank(entries: Iterable[Entry]) -> float:
-        return next((place for place, entry in enumerate(entries, 1) if entry.id == probe.person), math.inf)
+    def measure(self, probe: Probe, rng: np.random.Generator) -> Iterator[tuple[str, float]]:
+        if probe.person not in self._gallery.subjects:
+            return
 
-    most = DEPTH if recognizer.extractor.neural else MAX_STATES  # each state costs a network a pass
-    found = {
-        name: search(probe.usable(recognizer), query)
-        for name, query in CURVES.items()
-        if query.states(MAX_STATES) <= most
-    }
-    if probe.manual:
-        found[MANUAL] = search(probe.manual, CURVES["GP-ASM"])
-    result = {name: rank(c.entry for c in one.candidates) if one else math.inf for name, one in found.items()}
+        def rank(entries: Iterable[Entry]) -> float:
+            return next((place for place, entry in enumerate(entries, 1) if entry.id == probe.person), math.inf)
 
-    result |= dict.fromkeys(ABLATION, math.inf)
-    if (paper := found["paper, top 10"]) and (top_down := paper.top_down):
-        chain = top_down.chain
-        keys: list[Array] = [chain.distances.diagonal(), -chain.limit, chain.combined_distances]
-        for name, key in zip(ABLATION, keys, strict=True):
-            result[name] = rank(top_down.states[i] for i in np.argsort(key, kind="stable"))
-    return result
+        most = DEPTH if probe.engine.recognizer.reranker.costly else MAX_STATES
+        found = {name: probe.identify(self._gallery, q) for name, q in CURVES.items() if q.states(MAX_STATES) <= most}
+        if manual := probe.reading.manual:
+            labelled = Probe.observe(replace(probe.reading, face=aligned_face(manual)), probe.engine)
+            found[MANUAL] = labelled.identify(self._gallery, CURVES["GP-ASM"])
+        for name, one in found.items():
+            yield name, rank(candidate.entry for candidate in one.candidates) if one else math.inf
 
+        if (paper := found["paper, top 10"]) and (top_down := paper.top_down):
+            chain = top_down.chain
+            keys: list[Array] = [chain.distances.diagonal(), -chain.limit, chain.combined_distances]
+            for name, key in zip(ABLATION, keys, strict=True):
+                yield name, rank(top_down.states[i] for i in np.argsort(key, kind="stable"))
+        else:
+            yield from ((name, math.inf) for name in ABLATION)
 
-def curve(probes: Sequence[dict[str, float]], method: str) -> list[float]:
-    """The percentage of probes with the right person at or above each rank."""
-    found = np.array([probe[method] for probe in probes if method in probe])
-    return [round(100 * float(np.mean(found <= rank)), 1) for rank in range(1, DEPTH + 1)]
+    def curves(self) -> dict[str, list[float]]:
+        """The percentage of probes with the right person at or above each rank."""
+        return {method: self._curve(method) for method in (*CURVES, MANUAL) if method in self.tally}
+
+    def ablation(self) -> dict[str, float]:
+        return {method: self._curve(method)[0] for method in ABLATION if method in self.tally}
+
+    def _curve(self, method: str) -> list[float]:
+        found = np.array(self.tally[method])
+        return [round(100 * float(np.mean(found <= rank)), 1) for rank in range(1, DEPTH + 1)]

@@ -1,110 +1,50 @@
-"""Runs every experiment, one probe at a time, so that memory does not grow with the photos."""
+"""Runs the sections of a plan, for each kind of features with its own detector."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from markovface.core.arrays import Array
-from markovface.core.domain import FeatureKind, Progress
-from markovface.core.errors import InputError
-from markovface.core.parallel import each
-from markovface.pipeline.finder import FaceFinder
-from markovface.pipeline.gallery import Entry, Gallery
-from markovface.pipeline.recognizer import PersonModel, Recognizer
-from markovface.research.datasets import Row, indices_by
-from markovface.research.evaluation import alignment_errors, open_set, ranks
+from markovface.core.domain import FeatureKind, Progress, quietly
+from markovface.core.settings import Settings
+from markovface.pipeline.engine import build_engine, model_store
+from markovface.research.evaluation.experiment import Bench
 from markovface.research.evaluation.face_set import FaceSet
-from markovface.research.evaluation.results import FeatureResults, Results
-from markovface.research.evaluation.subjects import enroll, read
-from markovface.research.evaluation.texture import TextureModel
-
-_TEXTURE_FACES = 200  # as in the paper
-
-
-@dataclass(frozen=True, eq=False)
-class _Outcome:
-    problem: str | None
-    alignment: Array | None
-    ranks: Mapping[FeatureKind, dict[str, float]]  # empty for a stranger
-    searches: Mapping[FeatureKind, Sequence[open_set.Search]]
+from markovface.research.evaluation.identity import Identity, evaluate_identity
+from markovface.research.evaluation.plan import IDENTITY_SECTIONS, Plan, Section
+from markovface.research.evaluation.pose import evaluate_pose
+from markovface.research.evaluation.results import Results
+from markovface.research.evaluation.sweeps import evaluate_sweeps
 
 
 def evaluate(
-    faces: FaceSet, finder: FaceFinder, recognizers: Mapping[FeatureKind, Recognizer], seed: int, progress: Progress
+    faces: FaceSet, settings: Settings, kinds: Sequence[FeatureKind], plan: Plan, progress: Progress = quietly
 ) -> Results:
-    persons = {p: [faces.gallery[i] for i in rows] for p, rows in indices_by(r.person for r in faces.gallery).items()}
-    enrolled = each(lambda rows: enroll(rows, finder, recognizers), list(persons.values()), progress, "Enrolling")
-    subjects = {person: subject for person, (subject, _) in zip(persons, enrolled, strict=True) if subject}
-    refusals = [problem for _, problems in enrolled for problem in problems]
-    if not any(row.person in subjects for row in faces.probes):
-        raise InputError("bad_data_set", f"No person with probes could be enrolled. {' '.join(refusals[:1])}")
-
-    galleries = {kind: Gallery(subject.entries[kind] for subject in subjects.values()) for kind in recognizers}
-    strangers = sum(row.person not in subjects for row in faces.probes)
-    sizes = open_set.gallery_sizes(len(subjects), strangers=any(row.person not in persons for row in faces.probes))
-    texture, first = _texture_model(faces, finder), next(iter(recognizers.values()))
-
-    def model_of(entry: Entry) -> PersonModel:
-        return subjects[entry.id].model
-
-    def measure(numbered: tuple[int, Row]) -> _Outcome:
-        probe = read(numbered[1], finder)
-
-        def rng() -> np.random.Generator:
-            """The same random galleries for every kind of feature."""
-            return np.random.default_rng([seed, numbered[0]])
-
-        return _Outcome(
-            probe.problem,
-            alignment_errors.alignment_errors(probe, subjects, first.prior, texture, rng()) if texture else None,
-            {
-                k: ranks.ranks(probe, r, galleries[k], model_of)
-                for k, r in recognizers.items()
-                if probe.person in subjects
-            },
-            {
-                k: [*open_set.searches(probe, r, galleries[k].entries, model_of, sizes, rng())]
-                for k, r in recognizers.items()
-            },
-        )
-
-    outcomes = each(measure, list(enumerate(faces.probes)), progress, "Searching")
-    errors = [outcome.alignment for outcome in outcomes if outcome.alignment is not None]
-    failures = [outcome.problem for outcome in outcomes if outcome.problem]
-    return Results(
-        data_set=faces.name,
-        seed=seed,
-        persons=len(subjects),
-        gallery_photos=len(faces.gallery),
-        refused_photos=len(refusals),
-        probes=len(faces.probes) - strangers,
-        stranger_photos=strangers,
-        detection_failures=len(failures),
-        alignment=alignment_errors.table(errors) if errors else None,
-        features={kind: _feature_results(outcomes, kind, r, sizes) for kind, r in recognizers.items()},
-        problems=refusals + failures,
-    )
+    store = model_store(settings)
+    benches = {kind: Bench(build_engine(store, settings, kind), plan.seed, _named(progress, kind)) for kind in kinds}
+    first = benches[kinds[0]]
+    results = Results(data_set=faces.name, seed=plan.seed, detector=first.detector)
+    for kind, bench in benches.items():
+        if faces.gallery and plan.sections & IDENTITY_SECTIONS:
+            # Alignment does not depend on the features.
+            sections = plan.sections if bench is first else plan.sections - {Section.ALIGNMENT}
+            identity = evaluate_identity(faces, bench, replace(plan, sections=sections))
+            results.features[kind] = identity.results
+            results.problems = list(dict.fromkeys([*results.problems, *identity.refusals, *identity.failures]))
+            if bench is first:
+                _count(results, faces, identity)
+        if Section.SWEEPS in plan.sections and (sweeps := evaluate_sweeps(faces.posed, bench.engine, bench.progress)):
+            results.sweeps[kind] = sweeps
+    if Section.POSE in plan.sections and faces.posed:
+        results.pose = evaluate_pose(faces.posed, first.engine.finder, store, progress)
+    return results
 
 
-def _texture_model(faces: FaceSet, finder: FaceFinder) -> TextureModel | None:
-    """From labelled faces of other persons if the set has them, or else from the gallery's."""
-    rows = [row for row in faces.others if row.labels is not None] or faces.gallery
-    chosen = [rows[i] for i in np.unique(np.linspace(0, len(rows) - 1, _TEXTURE_FACES).astype(int))]
-    labelled = [face for face in each(lambda row: read(row, finder).manual, chosen) if face]
-    return TextureModel(finder.general.mean, labelled) if len(labelled) > 1 else None
+def _named(progress: Progress, kind: FeatureKind) -> Progress:
+    return lambda items, description: progress(items, f"{kind}: {description}")
 
 
-def _feature_results(
-    outcomes: Sequence[_Outcome], kind: FeatureKind, recognizer: Recognizer, sizes: Sequence[int]
-) -> FeatureResults:
-    ranked = [outcome.ranks[kind] for outcome in outcomes if outcome.ranks]
-    searches = [search for outcome in outcomes for search in outcome.searches[kind]]
-    methods = [method for method in (*ranks.CURVES, ranks.MANUAL) if any(method in probe for probe in ranked)]
-    return FeatureResults(
-        false_match_rate=100 * recognizer.false_match_rate,
-        rank_curves={method: ranks.curve(ranked, method) for method in methods},
-        ablation={method: ranks.curve(ranked, method)[0] for method in ranks.ABLATION},
-        open_set=[open_set.summary(searches, mode, size) for size in sizes for mode in open_set.modes(recognizer)],
-        reliability=list(open_set.reliability(searches)),
-    )
+def _count(results: Results, faces: FaceSet, identity: Identity) -> None:
+    results.persons, results.gallery_photos = len(identity.persons), len(faces.gallery)
+    results.probes = sum(row.person in identity.persons for row in faces.probes)
+    results.stranger_photos = len(faces.probes) - results.probes
+    results.refused_photos, results.detection_failures = len(identity.refusals), len(identity.failures)
+    results.alignment = identity.alignment

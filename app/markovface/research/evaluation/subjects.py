@@ -1,73 +1,76 @@
-"""Reads photos and enrolls persons in memory, by the same steps as the service."""
+"""Enrolls persons in memory, by the service's steps. As with `force`, no photo is refused as somebody else's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from markovface.core.arrays import Array
-from markovface.core.domain import FeatureKind
-from markovface.core.errors import InputError
-from markovface.pipeline.finder import FaceFinder, central
-from markovface.pipeline.gallery import Entry
-from markovface.pipeline.labelled import labelled_alignment
-from markovface.pipeline.recognizer import PersonModel, Recognizer
-from markovface.pipeline.stored_face import cut_out, restore
-from markovface.research.datasets import Row
-from markovface.research.evaluation.face_set import labels_of
-from markovface.vision.asm.general import Alignment
+from markovface.core.domain import Progress
+from markovface.core.parallel import each
+from markovface.pipeline.engine import Engine
+from markovface.pipeline.index import Entry, MemoryIndex
+from markovface.pipeline.learning import Contribution, Learner, PersonModel
+from markovface.pipeline.stored_face import cut_out
+from markovface.research.datasets import Row, indices_by
+from markovface.research.evaluation.photos import Read
 from markovface.vision.geometry import landmarks
-from markovface.vision.labels.pairing import blaming
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    person: str
-    automatic: Alignment | None = None  # None where detection failed
-    manual: Alignment | None = None
-    labels: Array | None = None
-    problem: str | None = None
-    marks: Alignment | None = None  # also of a face that could not be aligned
-
-    def usable(self, recognizer: Recognizer) -> Alignment | None:
-        return self.marks if recognizer.extractor.neural else self.automatic
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    entries: Mapping[FeatureKind, Entry]
+    """An enrolled person."""
+
+    entry: Entry
     model: PersonModel
+    samples: Sequence[Contribution]
+    groups: frozenset[str]  # the words in the `group` of their photos
+
+    @classmethod
+    def learn(cls, name: str, samples: Sequence[Contribution], groups: frozenset[str], learner: Learner) -> "Subject":
+        trained = learner.learn_from(*samples)
+        return cls(Entry(name, name, trained.features), trained.model, samples, groups)
+
+    @property
+    def name(self) -> str:
+        return self.entry.id
 
 
-def read(row: Row, finder: FaceFinder) -> Reading:
-    """The central face. A photo that cannot be used is counted as a failure, and does not stop the run."""
-    try:
-        picture = row.load()
-        labels = labels_of(row, picture)
-        with blaming(str(row.path)):
-            manual = None if labels is None else labelled_alignment(finder, picture, labels)
-    except InputError as error:
-        return Reading(row.person, problem=error.detail)
-    faces = finder.find(picture)
-    face = central(faces, picture) if faces else None
-    automatic = face.alignment if face else None
-    problem = None if automatic else f"{row.path}: No face was aligned."
-    return Reading(row.person, automatic, manual, labels, problem, face.marks if face else None)
+class Gallery:
+    """Some enrolled persons, ready to be searched. Threads may share one."""
+
+    def __init__(self, subjects: Iterable[Subject]) -> None:
+        self.subjects = {subject.name: subject for subject in subjects}
+        self.index = MemoryIndex(subject.entry for subject in self.subjects.values())
+
+    def model_of(self, entry: Entry) -> PersonModel:
+        return self.subjects[entry.id].model
+
+    def others(self, person: str) -> list[Subject]:
+        return [subject for subject in self.subjects.values() if subject.name != person]
+
+
+def drawn(subjects: Sequence[Subject], count: int, rng: np.random.Generator) -> list[Subject]:
+    """So many at random, or all if there are fewer."""
+    return [subjects[i] for i in rng.permutation(len(subjects))[:count]]
 
 
 def enroll(
-    rows: Sequence[Row], finder: FaceFinder, recognizers: Mapping[FeatureKind, Recognizer]
-) -> tuple[Subject | None, list[str]]:
-    """One person, and why any of their photos were refused."""
-    faces, problems = [], []
-    for reading in (read(row, finder) for row in rows):
-        if face := reading.manual or reading.automatic:
-            faces.append(restore(cut_out(face, np.zeros(landmarks.COUNT, bool)), finder.general))
-        else:
+    rows: Sequence[Row], read: Read, engine: Engine, progress: Progress, description: str
+) -> tuple[Gallery, list[str]]:
+    """The persons who have a usable photo, and why any photos were refused."""
+    persons = [[rows[i] for i in indices] for indices in indices_by(row.person for row in rows).values()]
+    enrolled = each(lambda own: _enroll_one(own, read, engine), persons, progress, description)
+    return Gallery(subject for subject, _ in enrolled if subject), [text for _, texts in enrolled for text in texts]
+
+
+def _enroll_one(rows: Sequence[Row], read: Read, engine: Engine) -> tuple[Subject | None, list[str]]:
+    samples, problems = [], []
+    for reading in map(read, rows):
+        if not (face := reading.manual or reading.automatic):
             problems.append(str(reading.problem))
-    if not faces:
-        return None, problems
-    name = rows[0].person
-    learned = {kind: recognizer.learn(faces) for kind, recognizer in recognizers.items()}
-    entries = {kind: Entry(name, name, features) for kind, (features, _) in learned.items()}
-    return Subject(entries, next(iter(learned.values()))[1]), problems
+        elif (study := engine.study(cut_out(face, np.zeros(landmarks.COUNT, bool)))).observation.is_face:
+            samples.append(study.contribution)
+        else:
+            problems.append(f"{reading.row.path}: What looked like a face is an object or an animal.")
+    groups = frozenset(word for row in rows for word in row.group.split())
+    return Subject.learn(rows[0].person, samples, groups, engine.learner) if samples else None, problems
