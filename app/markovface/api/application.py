@@ -4,10 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI
-from fastapi.security import APIKeyHeader, HTTPBearer
+from fastapi import FastAPI
 
-from markovface.api import console, health, openapi, persons, problems, recognition, videos
+from markovface.api import console, docs, health, openapi, persons, problems, recognition, videos
 from markovface.api.compreface import collection
 from markovface.api.compreface import recognition as compreface_recognition
 from markovface.api.compreface.faults import CompreFaceFault
@@ -30,21 +29,21 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         summary="Face recognition with person-specific shape models and a Markov chain.",
         version=version("markovface"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        generate_unique_id_function=openapi.operation_id,
         redirect_slashes=False,  # a DELETE whose id is empty must not be sent on to the whole collection
     )
-    # These only tell the docs page about keys. GuardedRoute checks them.
-    schemes = [Depends(HTTPBearer(auto_error=False)), Depends(APIKeyHeader(name="x-api-key", auto_error=False))]
-    keys = schemes if settings.has_keys else []
-    for router in (recognition.router, videos.router, persons.router):
-        app.include_router(router, dependencies=keys, responses=problems.documented(400, 401, 403, 503))
-    for router in (compreface_recognition.router, collection.router):
-        app.include_router(
-            router, dependencies=keys, tags=["CompreFace"], responses={"default": {"model": CompreFaceFault}}
-        )
+    ours = (recognition.router, videos.router, persons.router)
+    compreface = (compreface_recognition.router, collection.router)
+    for router in ours:
+        app.include_router(router, responses=problems.documented(400, 401, 403, 503))
+    for router in compreface:
+        app.include_router(router, tags=["CompreFace"], responses={"default": {"model": CompreFaceFault}})
     app.include_router(health.router)
     console.install(app)
+    docs.install(app)
     problems.install(app)
-    openapi.install(app)
+    openapi.install(app, (*ours, *compreface, health.router), has_keys=settings.has_keys)
     app.add_middleware(Monitoring, metrics=metrics)
     return app

@@ -21,40 +21,46 @@ Options = Annotated[schemas.Options, Depends()]
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def recognize_faces(
     runtime: RuntimeDep, file: UploadFile, options: Options, prediction_count: Annotated[int, Query(ge=-1)] = 1
-) -> schemas.Recognitions:
+) -> schemas.CompreFaceRecognitions:
     count = MAX_CANDIDATES if prediction_count < 0 else min(max(prediction_count, 1), MAX_CANDIDATES)
     query = search.Query(top_k=count)
     scene = await runtime.compute(lambda: runtime.services.recognition.recognize(Photo(read_upload(file)), query))
 
-    def subjects(seen: Identification) -> list[schemas.Similar]:
+    def subjects(seen: Identification) -> list[schemas.CompreFaceSimilar]:
         """Never empty: clients read the first one unguarded."""
         pairs = zip(seen.candidates, schemas.similarities(seen), strict=True)
-        found = [schemas.Similar(subject=candidate.entry.name, similarity=score) for candidate, score in pairs]
-        return found or [schemas.Similar(subject="unknown", similarity=0)]
+        found = [
+            schemas.CompreFaceSimilar(subject=candidate.entry.name, similarity=score) for candidate, score in pairs
+        ]
+        return found or [schemas.CompreFaceSimilar(subject="unknown", similarity=0)]
 
     faces = [
-        schemas.Recognized(**options.fields(seen.face, seen.landmarks), subjects=subjects(seen))
+        schemas.CompreFaceRecognized(**options.fields(seen.face, seen.landmarks), subjects=subjects(seen))
         for seen in options.chosen(scene)
     ]
-    return schemas.Recognitions(result=faces)
+    return schemas.CompreFaceRecognitions(result=faces)
 
 
 @router.post("/detection/detect", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
-async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) -> schemas.Detections:
+async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) -> schemas.CompreFaceDetections:
     scene = await runtime.compute(lambda: runtime.services.recognition.detect(Photo(read_upload(file))))
-    faces = [schemas.Detected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
-    return schemas.Detections(result=faces)
+    faces = [schemas.CompreFaceDetected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
+    return schemas.CompreFaceDetections(result=faces)
 
 
 @router.post("/recognition/faces/{image_id}/verify", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
-async def verify_example(runtime: RuntimeDep, image_id: str, file: UploadFile, options: Options) -> schemas.Comparisons:
-    def work() -> schemas.Comparisons:
+async def verify_example(
+    runtime: RuntimeDep, image_id: str, file: UploadFile, options: Options
+) -> schemas.CompreFaceComparisons:
+    def work() -> schemas.CompreFaceComparisons:
         person = runtime.services.persons.owner(image_id)
         stored = runtime.services.persons.sample(person.id, image_id).face
         _, scene = runtime.services.recognition.compare_all(Photo(read_upload(file)), stored)
-        return schemas.Comparisons(result=[_compared(seen, options, person.name) for seen in options.chosen(scene)])
+        return schemas.CompreFaceComparisons(
+            result=[_compared(seen, options, person.name) for seen in options.chosen(scene)]
+        )
 
     return await runtime.compute(work)
 
@@ -63,17 +69,21 @@ async def verify_example(runtime: RuntimeDep, image_id: str, file: UploadFile, o
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify_faces(
     runtime: RuntimeDep, source_image: UploadFile, target_image: UploadFile, options: Options
-) -> schemas.Verifications:
-    def work() -> schemas.Verifications:
+) -> schemas.CompreFaceVerifications:
+    def work() -> schemas.CompreFaceVerifications:
         photos = (Photo(read_upload(file)) for file in (target_image, source_image))
         source, scene = runtime.services.recognition.compare_all(*photos)
         matches = [_compared(seen, options) for seen in options.chosen(scene)]
-        face = schemas.Detected(**options.fields(source, source.landmarks))
-        return schemas.Verifications(result=[schemas.Verified(source_image_face=face, face_matches=matches)])
+        face = schemas.CompreFaceDetected(**options.fields(source, source.landmarks))
+        return schemas.CompreFaceVerifications(
+            result=[schemas.CompreFaceVerified(source_image_face=face, face_matches=matches)]
+        )
 
     return await runtime.compute(work)
 
 
-def _compared(seen: Identification, options: schemas.Options, subject: str | None = None) -> schemas.Compared:
+def _compared(seen: Identification, options: schemas.Options, subject: str | None = None) -> schemas.CompreFaceCompared:
     similarity = max(schemas.similarities(seen), default=0)
-    return schemas.Compared(**options.fields(seen.face, seen.landmarks), similarity=similarity, subject=subject)
+    return schemas.CompreFaceCompared(
+        **options.fields(seen.face, seen.landmarks), similarity=similarity, subject=subject
+    )

@@ -1,4 +1,4 @@
-"""CompreFace's request options and replies."""
+"""CompreFace's request options and replies. The prefix keeps their names apart from ours in the OpenAPI document."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -15,10 +15,14 @@ from markovface.pipeline.recognizer import Identification
 from markovface.services.recognition import F, Scene
 from markovface.vision.geometry import landmarks
 
-_ACCEPTED, _REJECTED = 0.6, 0.39
+# CompreFace's clients apply thresholds of their own, from 0.4 to 0.6.
+_LOWEST_MATCH_SIMILARITY = 0.6
+_HIGHEST_OTHER_SIMILARITY = 0.39
 
 
-class Box(BaseModel):
+class CompreFaceBox(BaseModel):
+    """A face's rectangle in pixels, with the probability that it is a face."""
+
     probability: float
     x_min: int
     y_min: int
@@ -27,111 +31,148 @@ class Box(BaseModel):
 
     @classmethod
     def of(cls, face: FaceObservation) -> Self:
-        box, probability = replies.box(face.box), round(float(expit(face.log_odds)), 5)
+        box, probability = replies.box(face.box), round(_probability(face), 5)
         return cls(probability=probability, x_min=box.x, y_min=box.y, x_max=box.x + box.width, y_max=box.y + box.height)
 
 
-class Pose(BaseModel):
+class CompreFacePose(BaseModel):
+    """Which way a head is turned, in degrees."""
+
     yaw: float
     roll: float
 
 
-class Detected(BaseModel):
-    box: Box
+class CompreFaceDetected(BaseModel):
+    """One face of a photo. `face_plugins` asks for its landmarks and pose."""
+
+    box: CompreFaceBox
     landmarks: list[tuple[int, int]] | None = None
-    pose: Pose | None = None
+    pose: CompreFacePose | None = None
 
 
-class Similar(BaseModel):
+class CompreFaceSimilar(BaseModel):
+    """A subject whom a face may show."""
+
     subject: str
     similarity: float
 
 
-class Recognized(Detected):
-    subjects: list[Similar]
+class CompreFaceRecognized(CompreFaceDetected):
+    """A face, with the subjects that are most like it."""
+
+    subjects: list[CompreFaceSimilar]
 
 
-class Compared(Detected):
+class CompreFaceCompared(CompreFaceDetected):
+    """A face, with how like the reference it is."""
+
     similarity: float
     subject: str | None = None
 
 
-class Verified(BaseModel):
-    source_image_face: Detected
-    face_matches: list[Compared]
+class CompreFaceVerified(BaseModel):
+    """The face of the source image, against each face of the target image."""
+
+    source_image_face: CompreFaceDetected
+    face_matches: list[CompreFaceCompared]
 
 
-class Detections(BaseModel):
-    result: list[Detected]
+class CompreFaceDetections(BaseModel):
+    """The reply to a detection."""
+
+    result: list[CompreFaceDetected]
 
 
-class Recognitions(BaseModel):
-    result: list[Recognized]
+class CompreFaceRecognitions(BaseModel):
+    """The reply to a recognition."""
+
+    result: list[CompreFaceRecognized]
 
 
-class Comparisons(BaseModel):
-    result: list[Compared]
+class CompreFaceComparisons(BaseModel):
+    """The reply to a verification against a stored example."""
+
+    result: list[CompreFaceCompared]
 
 
-class Verifications(BaseModel):
-    result: list[Verified]
+class CompreFaceVerifications(BaseModel):
+    """The reply to a verification of two photos."""
+
+    result: list[CompreFaceVerified]
 
 
-class Subject(BaseModel):
+class CompreFaceSubject(BaseModel):
+    """A person's name."""
+
     subject: str
 
 
-class Subjects(BaseModel):
+class CompreFaceSubjects(BaseModel):
+    """Every person's name."""
+
     subjects: list[str]
 
 
-class Example(Subject):
+class CompreFaceExample(CompreFaceSubject):
+    """One enrolled photo."""
+
     image_id: str
 
 
-class Examples(BaseModel):
-    faces: list[Example]
+class CompreFaceExamples(BaseModel):
+    """A page of enrolled photos."""
+
+    faces: list[CompreFaceExample]
     page_number: int
     page_size: int
     total_pages: int
     total_elements: int
 
 
-class Deleted(BaseModel):
+class CompreFaceDeleted(BaseModel):
+    """How many were erased."""
+
     deleted: int
 
 
-class Updated(BaseModel):
+class CompreFaceUpdated(BaseModel):
+    """Whether a subject was renamed."""
+
     updated: bool
 
 
 @dataclass
 class Options:
+    """The query that all routes with a photo share."""
+
     limit: Annotated[int, Query(ge=0, description="The most faces, largest first. 0 is all.")] = 0
     det_prob_threshold: Annotated[float, Query(ge=0, le=1)] = 0
     face_plugins: Annotated[str, Query(description="`landmarks` and `pose`. Others are ignored.")] = ""
 
     def chosen(self, scene: Scene[F]) -> list[F]:
-        seen = (one.face if isinstance(one, Identification) else one for one in scene.faces)
-        if faces := [
-            one for one, face in zip(scene.faces, seen, strict=True) if expit(face.log_odds) >= self.det_prob_threshold
-        ]:
+        """The faces that the caller asked for. To CompreFace, none at all is an error."""
+        if faces := [one for one in scene.faces if _probability(one) >= self.det_prob_threshold]:
             return faces[: self.limit or None]
         raise InputError("no_face", "No face was found.")
 
     def fields(self, face: FaceObservation, points: Array) -> dict[str, Any]:
-        """Those of `Detected`, with five of the face's 76 points."""
+        """Those of `CompreFaceDetected`, with five of the face's 76 points."""
         plugins = {name.strip() for name in self.face_plugins.split(",")}
         return {
-            "box": Box.of(face),
+            "box": CompreFaceBox.of(face),
             "landmarks": points[landmarks.FIVE].round().astype(int).tolist() if "landmarks" in plugins else None,
-            "pose": Pose(yaw=face.pose.yaw, roll=face.pose.roll) if "pose" in plugins else None,
+            "pose": CompreFacePose(yaw=face.pose.yaw, roll=face.pose.roll) if "pose" in plugins else None,
         }
 
 
 def similarities(found: Identification) -> list[float]:
-    """Clients apply thresholds of their own, from 0.4 to 0.6. A match lies above those, and the rest below."""
-    scores = [_REJECTED * candidate.confidence for candidate in found.candidates]
+    """One for each candidate. A match lies above any threshold that a client applies, and the rest below."""
+    scores = [_HIGHEST_OTHER_SIMILARITY * candidate.confidence for candidate in found.candidates]
     if found.match:
-        scores[0] = _ACCEPTED + (1 - _ACCEPTED) * found.candidates[0].confidence
+        scores[0] = _LOWEST_MATCH_SIMILARITY + (1 - _LOWEST_MATCH_SIMILARITY) * found.candidates[0].confidence
     return [round(score, 5) for score in scores]
+
+
+def _probability(face: FaceObservation | Identification) -> float:
+    """That it is a face at all."""
+    return float(expit((face.face if isinstance(face, Identification) else face).log_odds))
