@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import PureWindowsPath
@@ -20,15 +22,18 @@ from markovface.api.schemas.persons import (
     SampleDetail,
 )
 from markovface.api.schemas.videos import Event, VideoIndex, VideoOptions
-from markovface.core.domain import DEFAULT_FPS, Mode, Select, Upload
-from markovface.core.errors import InputError, SetupError, invalid_request
+from markovface.core.domain import DEFAULT_FPS, Mode, Select, Upload, clean_name
+from markovface.core.errors import InputError, SetupError, TooLargeError, invalid_request
+from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
 from markovface.library import inputs
 from markovface.library.backend import Backend
-from markovface.library.inputs import Landmarks, Photo
+from markovface.library.inputs import File, Landmarks, Photo, Points
 
 M = TypeVar("M", bound=BaseModel)
-BoxLike = Box | Sequence[float]
+BoxLike = Box | Iterable[float]
 SelectLike = Select | Literal["only", "largest", "central"]
+_PAGE_SIZE = 1000
+_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class _Selection(BaseModel):
@@ -54,7 +59,7 @@ class MarkovFace:
             raise SetupError(
                 "bad_setting", f"A server has its own settings, so `url` cannot go with `{min(settings)}`."
             )
-        self._backend = self._local(settings) if url is None else self._remote(url, key)
+        self._opened: Backend | None = self._local(settings) if url is None else self._remote(url, key)
 
     def __enter__(self) -> Self:
         return self
@@ -64,6 +69,7 @@ class MarkovFace:
 
     def close(self) -> None:
         """Closes the connections to the database or the server."""
+        self._opened = None
         self._resources.close()
 
     def enroll(
@@ -72,7 +78,7 @@ class MarkovFace:
         photos: "Photo | Iterable[Photo]",
         *,
         person_id: str | None = None,
-        landmarks: "Sequence[Landmarks | None]" = (),
+        landmarks: "File | Iterable[Landmarks | None]" = (),
         select: SelectLike = Select.ONLY,
         force: bool = False,
     ) -> EnrollReply:
@@ -86,7 +92,11 @@ class MarkovFace:
         if not images:
             raise InputError("no_images", "Give at least one photo.")
         selection = _valid(_Selection, select=select).select
-        return self._backend.enroll(images, _label_files(images, landmarks), name, person_id, selection, force=force)
+        name, person_id = None if name is None else clean_name(name), None if person_id is None else _id(person_id)
+        marks: list[Any] = [landmarks] if inputs.is_one_file(landmarks) else list(landmarks)  # type: ignore[arg-type]
+        if max(len(images), len(marks)) > MAX_PHOTOS_PER_REQUEST:  # a server cannot even parse a far longer form
+            raise TooLargeError("too_many_photos", f"One call takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
+        return self._backend.enroll(images, _label_files(images, marks), name, person_id, selection, force=bool(force))
 
     def recognize(
         self,
@@ -119,6 +129,7 @@ class MarkovFace:
         """Whether the face in `photo` is that in `reference`, or that of the person with `person_id`."""
         second = None if reference is None else inputs.photo(reference, "reference")
         selection = _valid(_Selection, select=select).select
+        person_id = None if person_id is None else _id(person_id)
         return self._backend.verify(inputs.photo(photo), _box_text(box), person_id, second, selection)
 
     def index_video(self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS) -> VideoIndex:
@@ -139,35 +150,47 @@ class MarkovFace:
 
     def persons(self, *, name: str = "", search: str = "") -> list[Person]:
         """Everybody, oldest first; or whoever has exactly this `name`, or `search` as a part of it in any case."""
+        if any(unicodedata.category(character) == "Cs" for character in name + search):
+            raise InputError("invalid_request", "A name cannot hold broken Unicode.")
         found, cursor = [], ""
         while True:
-            page = self._backend.list_persons(_valid(PageOptions, limit=1000, cursor=cursor, name=name, search=search))
+            options = _valid(PageOptions, limit=_PAGE_SIZE, cursor=cursor, name=name, search=search)
+            page = self._backend.list_persons(options)
             found += page.items
             if not (cursor := page.next_cursor or ""):
                 return found
 
     def person(self, person_id: str) -> PersonDetail:
         """With the list of their samples."""
-        return self._backend.get_person(person_id)
+        return self._backend.get_person(_id(person_id))
 
     def rename(self, person_id: str, name: str) -> Person:
-        return self._backend.rename_person(person_id, _valid(Rename, name=name))
+        """Raises `ConflictError` if another person has that name."""
+        return self._backend.rename_person(_id(person_id), Rename(name=clean_name(name)))
 
     def erase(self, person_id: str) -> None:
         """Erases the person and everything that is stored of them."""
-        self._backend.erase_person(person_id)
+        self._backend.erase_person(_id(person_id))
 
     def sample(self, person_id: str, sample_id: str) -> SampleDetail:
         """With the stored face and its landmarks."""
-        return self._backend.get_sample(person_id, sample_id)
+        return self._backend.get_sample(_id(person_id), _id(sample_id))
 
-    def correct_sample(self, person_id: str, sample_id: str, points: Any) -> SampleDetail:
+    def correct_sample(self, person_id: str, sample_id: str, points: Points) -> SampleDetail:
         """Replaces the labels by `points`, in the stored face's pixels. Constrained search finds the others."""
-        return self._backend.correct_sample(person_id, sample_id, _valid(Correction, points=inputs.points(points)))
+        return self._backend.correct_sample(
+            _id(person_id), _id(sample_id), _valid(Correction, points=inputs.points(points))
+        )
 
     def erase_sample(self, person_id: str, sample_id: str) -> None:
         """Erases the sample, and retrains the person without it."""
-        self._backend.erase_sample(person_id, sample_id)
+        self._backend.erase_sample(_id(person_id), _id(sample_id))
+
+    @property
+    def _backend(self) -> Backend:
+        if (backend := self._opened) is None:
+            raise SetupError("closed", "This MarkovFace has been closed.")
+        return backend
 
     def _remote(self, url: str, key: str | None) -> Backend:
         from markovface.library.remote import Remote  # noqa: PLC0415
@@ -192,9 +215,13 @@ def _valid(kind: type[M], **values: Any) -> M:
         raise invalid_request(error.errors()) from None
 
 
+def _id(text: str) -> str:
+    """Text that cannot be an id becomes an id that nobody has. In a URL, "", ".." or "a/b" would name another route."""
+    return text if _ID.fullmatch(text) else "-"
+
+
 def _is_one_photo(photos: object) -> bool:
-    is_file = isinstance(photos, str | bytes | bytearray | memoryview) or hasattr(photos, "read")
-    return is_file or not isinstance(photos, Iterable) or getattr(photos, "ndim", 4) < 4
+    return inputs.is_one_file(photos) or not isinstance(photos, Iterable) or getattr(photos, "ndim", 4) < 4
 
 
 def _box_text(box: BoxLike | None) -> str | None:
@@ -212,13 +239,12 @@ def _label_files(images: list[Upload], landmarks: "Sequence[Landmarks | None]") 
     for place, source in enumerate(landmarks):
         if source is None:
             continue
-        if not inputs.is_file(source):
+        if not inputs.has_name(source):
             if place >= len(images):
                 raise InputError("bad_landmarks", "`landmarks` has more items than there are photos.")
             if sum(stem.casefold() == stems[place].casefold() for stem in stems) > 1:
                 stems[place] += f"-{place + 1}"
-                images[place] = Upload(
-                    stems[place] + PureWindowsPath(images[place].filename).suffix, images[place].data
-                )
+                suffix = PureWindowsPath(images[place].filename).suffix
+                images[place] = Upload(stems[place] + suffix, images[place].data)
         files.append(inputs.landmarks(source, stems[place] if place < len(stems) else "landmarks"))
     return files

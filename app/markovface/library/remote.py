@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeVar
-from urllib.parse import quote
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -14,7 +13,7 @@ from markovface.api.schemas.problems import Problem
 from markovface.api.schemas.videos import NDJSON, Event, VideoOptions
 from markovface.core.addresses import is_loopback
 from markovface.core.domain import Select, Upload
-from markovface.core.errors import MarkovFaceError, SetupError, UnavailableError, UnknownKeyError
+from markovface.core.errors import MarkovFaceError, SetupError, TooLargeError, UnavailableError, UnknownKeyError
 
 R = TypeVar("R", bound=BaseModel)
 _ATTEMPTS = 4  # while the server answers 503, with a longer pause before each
@@ -25,12 +24,14 @@ class Remote:
     """Sends each operation to its route, and raises the error that the server raised. Threads may share one."""
 
     def __init__(self, url: str, key: str | None) -> None:
-        self._url = url
+        self._url, key = url, (key or "").strip()
+        if not key.isprintable():  # httpx would refuse it too, but with the key in its message
+            raise SetupError("bad_setting", "A key cannot hold control characters.")
         with self._failures():
             address = httpx.URL(url)
             self._http = httpx.Client(
                 base_url=address,
-                headers={b"x-api-key": key.strip().encode()} if key else {},
+                headers={b"x-api-key": key.encode()} if key else {},
                 timeout=_TIMEOUT,
                 trust_env=not is_loopback(address.host),  # which no proxy of the environment could reach
             )
@@ -69,13 +70,13 @@ class Remote:
             self._http.stream("POST", "videos/index", headers={"Accept": NDJSON}, **request) as reply,
         ):
             if not reply.is_success:
-                raise _error(reply.read())
+                raise _error(reply, [filename])
             lines = b""
             for chunk in reply.iter_bytes():  # iter_lines would also split a name at Unicode's line separators
                 *whole, lines = (lines + chunk).split(b"\n")
                 for event in map(Event.model_validate_json, whole):
                     if event.error:
-                        raise event.error.error()
+                        raise _with_filename(event.error.error(), [filename])
                     yield event
                     if event.type == "done":
                         return
@@ -110,12 +111,11 @@ class Remote:
         with self._failures():
             for attempt in range(_ATTEMPTS):
                 time.sleep(attempt)
-                if (
-                    reply := self._http.request(method, route, **request)
-                ).status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                reply = self._http.request(method, route, **request)
+                if reply.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                     break
             if not reply.is_success:
-                raise _error(reply.content)
+                raise _error(reply, [filename for _, (filename, _) in request.get("files", ())])
         return reply.content
 
     @contextmanager
@@ -147,14 +147,28 @@ def _query(options: BaseModel) -> dict[str, Any]:
 
 
 def _path(person_id: str, sample_id: str | None = None) -> str:
-    """An id stays one segment of the path, whatever it holds: `..` must not turn a sample's route into its person's."""
-    ids = [quote(text, safe="").replace(".", "%2E") for text in (person_id, sample_id) if text is not None]
-    return "persons/" + "/samples/".join(ids)
+    """`MarkovFace` only passes on ids that are one plain segment of a path."""
+    return f"persons/{person_id}" + ("" if sample_id is None else f"/samples/{sample_id}")
 
 
-def _error(body: bytes) -> MarkovFaceError:
-    if isinstance(error := Problem.model_validate_json(body).error(), UnknownKeyError):
-        return UnknownKeyError(
-            error.code, "The server wants a valid key. Give `key`, or set MARKOVFACE_KEY for a command."
-        )
+def _error(reply: httpx.Response, filenames: Sequence[str]) -> MarkovFaceError:
+    try:
+        error = Problem.model_validate_json(reply.read()).error()
+    except ValidationError:  # a proxy answers in its own words
+        if reply.is_server_error:
+            return UnavailableError("no_server", f"The server, or a proxy before it, answered {reply.status_code}.")
+        if reply.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+            return TooLargeError("request_too_large", "The request is too large for a proxy before the server.")
+        raise
+    if isinstance(error, UnknownKeyError):
+        detail = "The server wants a valid key. Give `key`, or set MARKOVFACE_KEY for a command."
+        return UnknownKeyError(error.code, detail)
+    return _with_filename(error, filenames)
+
+
+def _with_filename(error: MarkovFaceError, filenames: Sequence[str]) -> MarkovFaceError:
+    """A problem document has the file that is at fault only at the start of its `detail`."""
+    for filename in filenames:
+        if error.detail.startswith(f"{filename}: "):
+            error.filename, error.cause = filename, error.detail.removeprefix(f"{filename}: ")
     return error
