@@ -20,6 +20,9 @@ PROMISED = {"descriptor": 0.01, "pca": 0.01, "lda": 0.01, "sface": 0.001}
 RECOMMENDED = ["descriptor", "sface"]
 LEAST_SEARCHES = 1000  # with fewer, a rate of twice the bound would often pass
 TOLERANCE = 1.5  # percentage points
+# UTKFace has no identities, and holds a few people twice. These seem to be asian028 and indian006 again. That is
+# model-labelled: SFace gives each pair a cosine above 0.6.
+UTK_REPEATS = {"asian032", "indian022"}
 
 
 def breaches(cases, bound):
@@ -48,6 +51,7 @@ def measure(data_sets, model_dir, tmp_path):
 
 def strangers_by_group(measure, kind, **settings):
     def keep(rows):
+        rows = [row for row in rows if row["person"] not in UTK_REPEATS]
         groups = [[row for row in rows if row["group"] == group] for group in sorted({row["group"] for row in rows})]
         strangers = [row for own in groups for row in first_persons(own, 30, "stranger")]
         return [row for row in rows if row["role"] == "gallery"] + strangers

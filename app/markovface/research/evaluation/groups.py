@@ -41,7 +41,8 @@ class GroupGalleries(Experiment[Case, Search]):
                 alone = fixed + drawn(alike, GROUP_ALONE - len(fixed), rng)
                 yield (word, "group alone"), probe.search(Gallery(alone))
                 if len(hosts) >= HOSTS:
-                    yield (word, "guests"), probe.search(Gallery(alone[:GUESTS] + drawn(hosts, HOSTS, rng)))
+                    guests = fixed + drawn(alike, GUESTS - len(fixed), rng)
+                    yield (word, "guests"), probe.search(Gallery(guests + drawn(hosts, HOSTS, rng)))
 
     def results(self, whole: WholeGallery) -> list[GroupErrors]:
         """With each word's share of the searches in the whole gallery."""

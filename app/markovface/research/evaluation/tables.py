@@ -49,7 +49,7 @@ def _summary(results: Results) -> Table:
         (
             [
                 *(f"`{kind}`", f"`{f.detector}`", f.all_photos.named, f.one_photo and f.one_photo.named, f.poor_named),
-                *(_rate(f.all_photos.fpir), f"{f.false_match_rate:g}"),
+                *(_rate(f.all_photos.fpir, digits=2), f"{f.false_match_rate:g}"),
             ]
             for kind, f in results.features.items()
             if f.all_photos
@@ -267,11 +267,13 @@ def _cell(value: object) -> str:
 
 
 def _errors(row: Errors) -> list[str | None]:
-    return [_rate(rate) for rate in (row.fpir, row.fnir, row.wrong_name)]
+    return [_rate(row.fpir, digits=2), _rate(row.fnir), _rate(row.wrong_name)]
 
 
-def _rate(rate: Rate | None) -> str | None:
-    return f"{rate.percent:.1f} ({rate.low:.1f}–{rate.high:.1f}), {_count(rate)}" if rate else None
+def _rate(rate: Rate | None, digits: int = 1) -> str | None:
+    if rate is None:
+        return None
+    return f"{rate.percent:.{digits}f} ({rate.low:.{digits}f}–{rate.high:.{digits}f}), {_count(rate)}"
 
 
 def _count(rate: Rate) -> str:
