@@ -15,6 +15,8 @@ _log = logging.getLogger("markovface.models")
 
 @dataclass(frozen=True)
 class NeuralFile:
+    """A pretrained network's file: its Hugging Face repository, its name there, and its expected checksum."""
+
     repository: str
     name: str
     sha256: str

@@ -9,13 +9,15 @@ from markovface.core.arrays import Array, Model
 
 @dataclass(frozen=True, eq=False)
 class Layer(Model):
+    """One fully connected layer: inputs @ weights + bias."""
+
     weights: Array  # (inputs, outputs)
     bias: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Perceptron(Model):
-    """Rectified hidden layers, then a linear one."""
+    """ReLU hidden layers, then a linear one. Maps (n, inputs) to (n, outputs)."""
 
     layers: tuple[Layer, ...]
 

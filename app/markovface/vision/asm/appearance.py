@@ -11,7 +11,7 @@ from markovface.vision.kernels import kernel
 
 @dataclass(frozen=True, eq=False)
 class Appearance(Model):
-    """One level of the search.
+    """The local appearance of all landmarks, at one level of the search (Zhao and Chua, section 2.1).
 
     Near its landmark a descriptor is about template + J @ offset + noise. `weights` is the offset of least
     Mahalanobis distance under that model, so one descriptor replaces the scan of a window around each point.
@@ -25,17 +25,18 @@ class Appearance(Model):
 
     def targets(self, frame: Frame, shape: Array) -> Array:
         """Where each landmark of a (76, 2) shape seems to be, judged on its own."""
-        return _moved(shape, frame.describe(shape, self.scale), self.templates, self.weights)
+        return _step_to_targets(shape, frame.describe(shape, self.scale), self.templates, self.weights)
 
 
 @kernel
-def _moved(shape: Array, seen: Array, templates: Array, weights: Array) -> Array:
+def _step_to_targets(shape: Array, descriptors: Array, templates: Array, weights: Array) -> Array:
+    """For each point p: shape[p] + weights[p] @ (descriptors[p] - templates[p])."""
     out = np.empty(shape.shape)
     for point in range(len(shape)):
-        across = down = np.float32(0)
-        for k in range(seen.shape[1]):
-            residual = seen[point, k] - templates[point, k]
-            across += weights[point, 0, k] * residual
-            down += weights[point, 1, k] * residual
-        out[point, 0], out[point, 1] = shape[point, 0] + across, shape[point, 1] + down
+        dx = dy = np.float32(0)
+        for k in range(descriptors.shape[1]):
+            residual = descriptors[point, k] - templates[point, k]
+            dx += weights[point, 0, k] * residual
+            dy += weights[point, 1, k] * residual
+        out[point, 0], out[point, 1] = shape[point, 0] + dx, shape[point, 1] + dy
     return out

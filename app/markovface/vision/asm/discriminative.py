@@ -17,9 +17,9 @@ from markovface.vision.asm.model import ActiveShapeModel
 from markovface.vision.asm.shape_model import ShapeModel
 from markovface.vision.geometry.procrustes import to_tangent
 
-MODES = 60
-_SCATTER_PRIOR = 30  # the pooled within-person covariance counts as this many photos
-_TEMPLATE_PRIOR = 1.5  # and the general template as this many
+MODES = 60  # shape modes of a person's model
+_COVARIANCE_PRIOR_PHOTOS = 30  # the pooled within-person covariance counts as this many photos
+_TEMPLATE_PRIOR_PHOTOS = 1.5  # the general template counts as this many photos
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +32,12 @@ class PersonalParts(Model):
 
 @dataclass(frozen=True, eq=False)
 class ShapeSums(Model):
-    """All that a D-ASM needs of a person's samples. One more sample is one more addition."""
+    """The sufficient statistics of a person's samples for a D-ASM. Adding a sample is one `+`."""
 
     count: int
-    offsets: Array  # (152,) of the shapes from the mean, in its tangent space
-    products: Array  # (152, 152) of those offsets with themselves
-    seen: Array  # (levels, 76, 128) descriptors at the landmarks
+    offsets: Array  # (152,) sum of the shapes' offsets from the mean, in its tangent space
+    products: Array  # (152, 152) sum of those offsets' outer products
+    seen: Array  # (levels, 76, 128) sum of the descriptors at the landmarks
 
     def __add__(self, other: "ShapeSums") -> "ShapeSums":
         return ShapeSums(
@@ -50,7 +50,11 @@ class ShapeSums(Model):
 
 @dataclass(frozen=True, eq=False)
 class PersonPrior(Model):
-    """How faces vary within and between persons: what every D-ASM borrows. It trains and assembles them."""
+    """How faces vary within and between persons: the prior toward which every D-ASM is shrunk.
+
+    `sums` summarises a sample, `train` turns summed samples into `PersonalParts`, and `assemble` makes a model of
+    those.
+    """
 
     mean: Array  # (76, 2)
     between: Array  # (152, 152) covariance of persons' mean shapes
@@ -58,7 +62,7 @@ class PersonPrior(Model):
     levels: tuple[Appearance, ...]  # general templates, with weights for differences from a person's own
 
     def sums(self, shape: Array, seen: Array) -> ShapeSums:
-        """Of one sample: its (76, 2) shape, and the (levels, 76, 128) descriptors at its points."""
+        """The statistics of one sample, from its (76, 2) shape and the (levels, 76, 128) descriptors at its points."""
         offset = (to_tangent(shape, self.mean) - self.mean).ravel()
         return ShapeSums(1, offset, np.outer(offset, offset), seen.astype(np.float32))
 
@@ -67,7 +71,7 @@ class PersonPrior(Model):
         return PersonalParts(self._shape_model(sums), half_precision(shrunk_template(general, sums.seen, sums.count)))
 
     def assemble(self, parts: PersonalParts) -> ActiveShapeModel:
-        """The model is kept for as long as its parts are, with what its searches have worked out."""
+        """A person's D-ASM. It is cached, with its solved gains, for as long as `parts` is alive."""
         if parts not in self._assembled:
             levels = (replace(level, templates=own) for level, own in zip(self.levels, parts.templates, strict=True))
             self._assembled[parts] = ActiveShapeModel(parts.shape, tuple(levels))
@@ -78,15 +82,19 @@ class PersonPrior(Model):
         return WeakKeyDictionary()
 
     def _shape_model(self, sums: ShapeSums) -> ShapeModel:
-        """The posterior of the person's mean, with modes for their own variation plus the doubt about that mean."""
+        """The posterior of the person's mean shape, with modes for their own variation plus that mean's uncertainty.
+
+        With B = `between`, W = `within` and n samples, K = B (B + W/n)⁻¹. The mean moves by K times the samples' mean
+        offset, and its covariance is B - K B.
+        """
         count, centre = sums.count, sums.offsets / sums.count
         gain = np.linalg.solve(self.between + self.within / count, self.between).T
         mean = self.mean.ravel() + gain @ centre
         scatter = sums.products - count * np.outer(centre, centre)
-        variation = (_SCATTER_PRIOR * self.within + scatter) / (_SCATTER_PRIOR + count - 1)
+        variation = (_COVARIANCE_PRIOR_PHOTOS * self.within + scatter) / (_COVARIANCE_PRIOR_PHOTOS + count - 1)
         return ShapeModel.from_moments(mean, variation + self.between - gain @ self.between, MODES)
 
 
 def shrunk_template(general: Array, total: Array, count: int) -> Array:
-    """A person's template, from the sum of `count` descriptors of theirs."""
-    return np.asarray((total + _TEMPLATE_PRIOR * general) / (count + _TEMPLATE_PRIOR))
+    """A person's template: the mean of their `count` descriptors, which sum to `total`, shrunk toward `general`."""
+    return np.asarray((total + _TEMPLATE_PRIOR_PHOTOS * general) / (count + _TEMPLATE_PRIOR_PHOTOS))

@@ -11,12 +11,13 @@ _SCALE = Scale(32, 2)  # GP-ASM's first level, so an accepted face costs no extr
 
 
 def appearance_of(alignment: Alignment) -> Array:
+    """(22 * 128,) the descriptors at the locator's points: the input of `FaceCheck`."""
     return alignment.frame.describe(alignment.shape[POINTS], _SCALE).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class FaceCheck(Model):
-    """A logistic regression on the descriptors under the shape."""
+    """Gives the log odds that an alignment sits on a face, by logistic regression on the descriptors under it."""
 
     weights: Array
     bias: float

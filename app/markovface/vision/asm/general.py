@@ -15,7 +15,7 @@ from markovface.vision.imaging.picture import Picture
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A (76, 2) shape in a frame."""
+    """A face's (76, 2) shape, in the face units of the frame through which it is seen."""
 
     frame: Frame
     shape: Array
@@ -33,6 +33,11 @@ class Alignment:
 
 @dataclass(frozen=True, eq=False)
 class GeneralModel(Model):
+    """GP-ASM, the general-purpose Active Shape Model (Zhao and Chua, sections 2 and 2.1). Threads may share it.
+
+    `locate` turns a detection into a start shape, and `refine` runs the local search from there.
+    """
+
     locator: tuple[LocatorStep, ...]
     asm: ActiveShapeModel
 
@@ -41,7 +46,7 @@ class GeneralModel(Model):
         return self.asm.shape.mean
 
     def framed(self, picture: Picture, points: Array) -> Alignment:
-        """The frame that a shape in pixels defines."""
+        """A (76, 2) shape in pixels as an alignment, in the frame that best maps the mean shape onto it."""
         to_image = Similarity.between(self.mean, points)
         return Alignment(Frame(picture, to_image), to_image.inverse(points))
 
@@ -63,9 +68,11 @@ class GeneralModel(Model):
         points = given.frame.to_image(self.asm.shape.completed(given.shape))
         for step in self.locator[1:]:  # the labels have done the work of the first step
             current = self.framed(picture, points)
-            seen = step.improved(current.frame, current.shape)
-            pins = current.frame.to_image.inverse(labels)
-            points = current.frame.to_image(self.asm.shape.most_likely(seen, self.asm.levels[0].precision, pins))
+            targets = step.improved(current.frame, current.shape)
+            local_labels = current.frame.to_image.inverse(labels)
+            points = current.frame.to_image(
+                self.asm.shape.most_likely(targets, self.asm.levels[0].precision, local_labels)
+            )
         current = self.framed(picture, points)
-        pins = current.frame.to_image.inverse(labels)
-        return Alignment(current.frame, self.asm.search(current.frame, current.shape, pins))
+        local_labels = current.frame.to_image.inverse(labels)
+        return Alignment(current.frame, self.asm.search(current.frame, current.shape, local_labels))

@@ -21,5 +21,6 @@ class LocatorStep(Model):
     basis: Array  # (k, 152)
 
     def improved(self, frame: Frame, shape: Array) -> Array:
+        """The (76, 2) shape after this step, in the frame's units."""
         change = (frame.describe(shape[POINTS], self.scale).ravel() @ self.weights + self.bias) @ self.basis
         return np.asarray(shape + change.reshape(-1, 2))

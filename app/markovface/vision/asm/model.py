@@ -14,11 +14,13 @@ from markovface.vision.kernels import kernel
 
 @dataclass(frozen=True, eq=False)
 class ActiveShapeModel(Model):
+    """A shape model and its landmarks' local appearance (Zhao and Chua, section 2.1). Threads may share it."""
+
     shape: ShapeModel
     levels: tuple[Appearance, ...]  # coarse to fine
 
     def search(self, frame: Frame, start: Array, labels: Array | None = None) -> Array:
-        """Move each point to its best match, then hold the whole to the shape model, level by level.
+        """Move each point to its best match, then constrain the shape to the model, level by level.
 
         With `labels` this is constrained search (Cootes and Taylor, 2001): their known points stay fixed
         and pull the others along. All shapes are (76, 2) in the frame's coordinates.
@@ -26,11 +28,11 @@ class ActiveShapeModel(Model):
         shape = start
         for level, gain in zip(self.levels, self._gains, strict=True):
             for _ in range(level.rounds):
-                seen = level.targets(frame, shape)
+                targets = level.targets(frame, shape)
                 if labels is None:
-                    shape = _held(seen, self.shape.mean, gain, self.shape.basis)
+                    shape = _constrain_to_model(targets, self.shape.mean, gain, self.shape.basis)
                 else:
-                    shape = self.shape.most_likely(seen, level.precision, labels)
+                    shape = self.shape.most_likely(targets, level.precision, labels)
         return shape
 
     @cached_property
@@ -39,9 +41,9 @@ class ActiveShapeModel(Model):
 
 
 @kernel
-def _held(seen: Array, mean: Array, gain: Array, basis: Array) -> Array:
-    """`ShapeModel.most_likely` without labels, from its solved gain."""
-    offsets, parameters = (seen - mean).ravel(), np.empty(len(gain))
+def _constrain_to_model(targets: Array, mean: Array, gain: Array, basis: Array) -> Array:
+    """mean + basis @ gain @ (targets - mean): `ShapeModel.most_likely` without labels, from a solved gain."""
+    offsets, parameters = (targets - mean).ravel(), np.empty(len(gain))
     for mode in range(len(gain)):
         total = 0.0
         for k in range(len(offsets)):

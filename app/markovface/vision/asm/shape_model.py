@@ -9,17 +9,20 @@ from scipy.linalg.lapack import dposv
 from markovface.core.arrays import Array, Model, half_precision
 from markovface.vision.geometry.procrustes import to_tangent
 
-_POSE_SPREAD = 2.0  # so wide that position, size and rotation are free
-_LABEL_NOISE = 0.015**2  # variance of a labelled coordinate, in squared pupil distances
+_POSE_DEVIATION = 2.0  # prior standard deviation of position, size and rotation: so wide that they are free
+_LABEL_VARIANCE = 0.015**2  # of a labelled coordinate, in squared pupil distances
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeModel(Model):
+    """A Gaussian over shapes in face units: mean + modes @ s, with s ~ N(0, I) (Zhao and Chua, section 2.1)."""
+
     mean: Array  # (76, 2), in the tangent space
     modes: Array  # (152, t) eigenvectors, each scaled by its standard deviation
 
     @classmethod
     def from_moments(cls, mean: Array, covariance: Array, count: int) -> "ShapeModel":
+        """Keep the `count` largest principal components of a (152, 152) covariance."""
         variances, vectors = np.linalg.eigh(covariance)
         modes = (vectors * np.sqrt(variances.clip(min=0)))[:, ::-1][:, :count]
         return cls(mean.reshape(-1, 2), half_precision(modes))
@@ -30,7 +33,7 @@ class ShapeModel(Model):
         x, y = self.mean.T
         one, zero = np.ones_like(x), np.zeros_like(x)
         pose = np.array([[one, zero], [zero, one], [x, y], [-y, x]]).transpose(2, 1, 0).reshape(-1, 4)
-        return np.ascontiguousarray(np.hstack([_POSE_SPREAD * pose, self.modes]))
+        return np.ascontiguousarray(np.hstack([_POSE_DEVIATION * pose, self.modes]))
 
     def parameters(self, shape: Array) -> Array:
         """Equation 2, in standard deviations, for a shape in any position."""
@@ -42,14 +45,15 @@ class ShapeModel(Model):
 
         This replaces the classic clamp of each parameter to three deviations: the prior is the model's
         Gaussian, and a point on a contour can slide along it, because it is only certain across it.
+        With B = `basis` and P = `precision`, it is mean + B (BᵀPB + I)⁻¹ BᵀP (seen - mean).
         The known points of `labels` count as far more precise observations, and are returned unchanged.
         """
-        pull = precision @ (seen - self.mean).ravel()
+        weighted_offsets = precision @ (seen - self.mean).ravel()
         if labels is not None:
-            precision = precision + np.diag(np.isfinite(labels).ravel() / _LABEL_NOISE)
-            pull = pull + np.nan_to_num(labels - self.mean).ravel() / _LABEL_NOISE
+            precision = precision + np.diag(np.isfinite(labels).ravel() / _LABEL_VARIANCE)
+            weighted_offsets = weighted_offsets + np.nan_to_num(labels - self.mean).ravel() / _LABEL_VARIANCE
         normal = self.basis.T @ precision @ self.basis + np.eye(self.basis.shape[1])
-        shape = self.mean + (self.basis @ dposv(normal, pull @ self.basis)[1]).reshape(-1, 2)
+        shape = self.mean + (self.basis @ dposv(normal, weighted_offsets @ self.basis)[1]).reshape(-1, 2)
         return np.asarray(shape if labels is None else np.where(np.isfinite(labels), labels, shape))
 
     def gain(self, precision: Array) -> Array:

@@ -19,14 +19,15 @@ from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_WINDOW = 20  # pixels
+_WINDOW = 20  # pixels along the side of the cascade's window
 _FILE = "haarcascade_frontalface_alt2.xml"
-_SCALE_STEP = 1.2
-_CLOSE_UP = 0.5  # of the shorter side. Larger faces may run off the photo, so they are sought in a padded copy.
-_PADDING = 0.25
+_SCALE_STEP = 1.2  # size ratio of neighbouring pyramid levels
+_LARGE_FACE = 0.5  # of the shorter side. Larger faces may run off the photo, so they are sought in a padded copy.
+_PADDING = 0.25  # of the shorter side, added at each edge of that copy
 _MAX_SCAN_PIXELS = 4_000_000  # bounds the work on a panorama or a strip
 # Measured on MUCT and LFW: a frontal window is 2.65 units wide, and 0.2 units above the centre of the landmarks.
-_WINDOW_UNITS, _WINDOW_DROP = 2.65, 0.2j
+_WINDOW_UNITS = 2.65
+_WINDOW_DROP = 0.2j
 
 _local = threading.local()
 
@@ -36,9 +37,9 @@ class Proposal:
     """A cluster of windows that the cascade accepted."""
 
     centre: complex
-    size: float
+    size: float  # pixels
     roll: float  # degrees, clockwise
-    votes: int
+    votes: int  # windows in the cluster
 
     @property
     def start(self) -> Similarity:
@@ -48,9 +49,11 @@ class Proposal:
 
 
 class ViolaJones:
-    def detect(self, picture: Picture, least: float, roll: float = 0) -> list[Detection]:
-        """Its votes are weak evidence: a shape must fit well for such a face to count."""
-        proposals = frontal(picture, least / min(picture.width, picture.height), roll)
+    """A `Detector` for frontal faces, on OpenCV's Haar cascade. Threads may share it."""
+
+    def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
+        """Votes are weak evidence, so the log odds are capped: such a face only counts if a shape fits it well."""
+        proposals = frontal(picture, min_face_height / min(picture.width, picture.height), roll)
         return [Detection(proposal.start, min(math.log(proposal.votes) - 1, 1.5)) for proposal in proposals]
 
 
@@ -62,27 +65,28 @@ def frontal(picture: Picture, smallest: float, roll: float = 0) -> list[Proposal
 def _scan(picture: Picture, smallest: float, roll: float) -> Array:
     """(n, 3) centre x, centre y and size of each accepted window."""
     side = min(picture.width, picture.height)
-    floor = max(_WINDOW, _WINDOW * math.sqrt(picture.width * picture.height / _MAX_SCAN_PIXELS))
-    small, large = max(smallest * side, floor), max(_CLOSE_UP * side, floor)
+    min_window = max(_WINDOW, _WINDOW * math.sqrt(picture.width * picture.height / _MAX_SCAN_PIXELS))
+    small, large = max(smallest * side, min_window), max(_LARGE_FACE * side, min_window)
     windows = _scan_range(picture, roll, large, (1 + 2 * _PADDING) * side, _PADDING * side)
     return np.vstack([windows, _scan_range(picture, roll, small, large, 0)])
 
 
-def _scan_range(picture: Picture, roll: float, least: float, most: float, padding: float) -> Array:
-    if least >= most:
+def _scan_range(picture: Picture, roll: float, min_size: float, max_size: float, padding: float) -> Array:
+    if min_size >= max_size:
         return np.empty((0, 3))
-    turn = Similarity(cmath.rect(_WINDOW / least, -math.radians(roll)))
+    turn = Similarity(cmath.rect(_WINDOW / min_size, -math.radians(roll)))
     extent = Box.around(turn(picture.bounds.corners)).grown(padding * turn.scale)
     if extent.area > 4 * _MAX_SCAN_PIXELS:  # a long strip, turned
         return np.empty((0, 3))
     to_view = Similarity(turn.factor, -complex(extent.x, extent.y))
     view = picture.view(to_view, math.ceil(extent.width), math.ceil(extent.height))
-    limit = math.ceil(most * turn.scale)
+    limit = math.ceil(max_size * turn.scale)
     found = np.reshape(_classifier().detectMultiScale(view, _SCALE_STEP, 0, maxSize=(limit, limit)), (-1, 4))
     return np.column_stack([to_view.inverse(found[:, :2] + (found[:, 2:] - 1) / 2), found[:, 2] / turn.scale])
 
 
 def _proposals(windows: Array, roll: float) -> list[Proposal]:
+    """Cluster windows of similar position and size, starting with those that have most neighbours."""
     centres, sizes = windows[:, 0] + 1j * windows[:, 1], windows[:, 2]
     near = (np.abs(centres - centres[:, None]) < 0.3 * np.minimum.outer(sizes, sizes)) & (
         np.abs(np.log(sizes / sizes[:, None])) < 0.45

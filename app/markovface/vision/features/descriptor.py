@@ -31,13 +31,13 @@ _FLIP = mirrored_cells(np.arange(DESCRIPTOR_SIZE).reshape(CELLS, CELLS, -1)).rav
 
 @dataclass(frozen=True, eq=False)
 class DescriptorFeatures(Model, Embedder):
-    """`descriptor`. Vectors have length one, so the distance is sqrt(2 - 2 cosine)."""
+    """The `descriptor` embedder: from aligned faces to vectors of length one, at distance sqrt(2 - 2 cosine)."""
 
     metric: PatchMetric
 
     @staticmethod
     def measure(frame: Frame, shapes: Array) -> Array:
-        """(k, patches, 128). Each site is averaged with its mirror twin, which cancels much of the pose."""
+        """(k, patches, 128). Each site is averaged with its mirror image, which cancels much of the pose."""
         points = (_BOTH_SIDES[:, None] @ shapes).reshape(-1, 2)
         described = [frame.describe(points, scale).reshape(2, len(shapes), len(_SITES), -1) for scale in SCALES]
         left, right = np.concatenate(described, axis=2)

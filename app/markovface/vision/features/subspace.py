@@ -11,8 +11,9 @@ from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame
 
-_WIDTH, _HEIGHT = 65, 75
-_EYES = np.array([[14.5, 22.0], [49.5, 22.0]])
+_WIDTH = 65  # pixels of the normalised face
+_HEIGHT = 75  # pixels
+_EYES = np.array([[14.5, 22.0], [49.5, 22.0]])  # where the pupils lie in it
 _MASK = np.hypot((np.arange(_WIDTH) - 32) / 32.5, (np.arange(_HEIGHT)[:, None] - 25) / 50) <= 1
 
 
@@ -25,7 +26,7 @@ def normalised_face(frame: Frame, shape: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class SubspaceFeatures(Model, Embedder):
-    """A linear projection of the pixels. With eigenfaces as its basis this is `pca`."""
+    """An embedder that projects the normalised face: (pixels - mean) @ basis. With eigenfaces it is `pca`."""
 
     mean: Array  # (pixels,)
     basis: Array  # (pixels, d)
@@ -43,7 +44,7 @@ class SubspaceFeatures(Model, Embedder):
 
 @dataclass(frozen=True, eq=False)
 class FisherFeatures(SubspaceFeatures):
-    """`lda`. Its vectors are scaled to length one, since their length mostly tells how noisy the photo is."""
+    """The `lda` embedder. Vectors are scaled to length one, since their length mostly tells the photo's noise."""
 
     def project(self, values: Array) -> Embeddings:
         return Embeddings.normalised(super().project(values).vectors)

@@ -9,6 +9,8 @@ from markovface.core.arrays import Array
 
 @dataclass(frozen=True)
 class Box:
+    """An axis-aligned rectangle in pixels. (x, y) is its top left corner, and y points down."""
+
     x: float
     y: float
     width: float
@@ -16,6 +18,7 @@ class Box:
 
     @classmethod
     def around(cls, points: Array) -> "Box":
+        """The bounding box of (n, 2) points, ignoring NaN."""
         (left, top), (right, bottom) = np.fmin.reduce(points).tolist(), np.fmax.reduce(points).tolist()
         return cls(left, top, right - left, bottom - top)
 

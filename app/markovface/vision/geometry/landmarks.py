@@ -7,10 +7,16 @@ import numpy as np
 
 from markovface.core.arrays import Array
 
-COUNT = 76
-LEFT_PUPIL, RIGHT_PUPIL = 31, 36
+COUNT = 76  # points in a shape
+# Indices into a shape.
+LEFT_PUPIL = 31
+RIGHT_PUPIL = 36
 PUPILS = [LEFT_PUPIL, RIGHT_PUPIL]
-NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT, MOUTH_CENTRE, CHIN = 67, 48, 54, 66, 7
+NOSE_TIP = 67
+MOUTH_LEFT = 48
+MOUTH_RIGHT = 54
+MOUTH_CENTRE = 66
+CHIN = 7
 NAMED = {
     "left_eye": LEFT_PUPIL,
     "right_eye": RIGHT_PUPIL,
@@ -42,7 +48,7 @@ _MIRROR_PAIRS = [
 ]
 # fmt: on
 _PARTNER = dict(_MIRROR_PAIRS) | {b: a for a, b in _MIRROR_PAIRS}
-MIRROR = [_PARTNER.get(i, i) for i in range(COUNT)]
+MIRROR = [_PARTNER.get(i, i) for i in range(COUNT)]  # for each point, the index of its counterpart on the other side
 
 
 def known(shape: Array) -> Array:

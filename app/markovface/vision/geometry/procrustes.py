@@ -6,7 +6,7 @@ from markovface.core.arrays import Array
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 
-_ROUNDS = 4
+_ROUNDS = 4  # iterations of aligning all shapes and averaging them
 
 
 def to_tangent(shape: Array, reference: Array) -> Array:

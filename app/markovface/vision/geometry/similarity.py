@@ -21,7 +21,11 @@ def as_points(numbers: Array) -> Array:
 
 @dataclass(frozen=True)
 class Similarity:
-    """z -> factor * z + shift, with the point (x, y) written x + iy."""
+    """z -> factor * z + shift, with the point (x, y) written x + iy.
+
+    A face's "place" is the Similarity from face units to pixels. One unit is the distance between the mean face's
+    pupils, and the origin is the centre of its landmarks.
+    """
 
     factor: complex = 1
     shift: complex = 0
@@ -41,6 +45,7 @@ class Similarity:
         return as_points(self.factor * as_complex(points) + self.shift)
 
     def then(self, other: "Similarity") -> "Similarity":
+        """The transform that applies this one first, and `other` second."""
         return Similarity(other.factor * self.factor, other.factor * self.shift + other.shift)
 
     @property

@@ -7,12 +7,12 @@ import numpy as np
 
 from markovface.core.arrays import Array, Model
 
-_KMEANS_ROUNDS = 8
+_KMEANS_ROUNDS = 8  # k-means iterations after each LBG split
 
 
 @dataclass(frozen=True, eq=False)
 class Mixtures(Model):
-    """One mixture for each of s states."""
+    """The output densities of an HMM: for each of s states, a mixture of m Gaussians in d dimensions."""
 
     weights: Array  # (m, s)
     means: Array  # (m, s, d)
@@ -44,7 +44,7 @@ def moments(vectors: Array) -> Array:
 
 
 def lbg(vectors: Array, count: int) -> Array:
-    """Linde-Buzo-Gray clustering of (n, d) vectors: split the worst cell, settle by k-means, repeat.
+    """Linde-Buzo-Gray clustering of (n, d) vectors: split the cluster of largest error, run k-means, repeat.
 
     Returns each vector's cluster.
     """

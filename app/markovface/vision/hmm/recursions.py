@@ -13,14 +13,15 @@ from markovface.vision.kernels import kernel
 
 
 @kernel
-def _add(a: float, b: float) -> float:
+def _log_add(a: float, b: float) -> float:
+    """log(exp(a) + exp(b))."""
     high, low = max(a, b), min(a, b)
     return high if low < high - 30 or low == -np.inf else high + math.log1p(math.exp(low - high))
 
 
 @kernel
 def viterbi(emissions: Array, moves: Array, best: Array) -> float:
-    """The probability of the best path through (t, s) emissions. `best` is (s,) scratch space."""
+    """The log probability of the best path through (t, s) emissions. `best` is (s,) scratch space."""
     length, states = emissions.shape
     best[:] = -np.inf
     best[0] = emissions[0, 0]
@@ -33,14 +34,14 @@ def viterbi(emissions: Array, moves: Array, best: Array) -> float:
 
 @kernel
 def forward_backward(emissions: Array, moves: Array, occupancy: Array) -> float:
-    """The probability of (t, s) emissions. Fills `occupancy` with P(state s at t), not as a log."""
+    """The log probability of (t, s) emissions. Fills `occupancy` with P(state s at t), not as a log."""
     length, states = emissions.shape
     forward = np.full((length, states), -np.inf)
     forward[0, 0] = emissions[0, 0]
     for t in range(1, length):
         for s in range(states):
             entered = forward[t - 1, s - 1] + moves[s - 1, 1] if s else -np.inf
-            forward[t, s] = _add(forward[t - 1, s] + moves[s, 0], entered) + emissions[t, s]
+            forward[t, s] = _log_add(forward[t - 1, s] + moves[s, 0], entered) + emissions[t, s]
     total = forward[-1, -1] + moves[-1, 1]
     backward = np.full(states, -np.inf)
     backward[-1] = moves[-1, 1]
@@ -50,13 +51,13 @@ def forward_backward(emissions: Array, moves: Array, occupancy: Array) -> float:
             backward[s] += emissions[t, s]
         for s in range(states):
             left = backward[s + 1] + moves[s, 1] if s + 1 < states else -np.inf
-            backward[s] = _add(backward[s] + moves[s, 0], left)
+            backward[s] = _log_add(backward[s] + moves[s, 0], left)
     return float(total)
 
 
 @kernel
 def embedded_viterbi(emissions: Array, across: Array, down: Array) -> float:
-    """The best path through (rows, columns, superstates, states) emissions."""
+    """The log probability of the best path through (rows, columns, superstates, states) emissions."""
     rows, _, superstates, states = emissions.shape
     lines, scratch = np.full((rows, superstates), -np.inf), np.empty(states)
     for y in range(rows):
@@ -67,7 +68,7 @@ def embedded_viterbi(emissions: Array, across: Array, down: Array) -> float:
 
 @kernel
 def embedded_forward_backward(emissions: Array, across: Array, down: Array, occupancy: Array) -> float:
-    """Each line's probability under each superstate is an emission of the vertical model.
+    """The log probability of an image. A line's probability under a superstate is the vertical model's emission.
 
     Fills `occupancy`, shaped like `emissions`, with the probability of each superstate and state at each block.
     """

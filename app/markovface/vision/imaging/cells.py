@@ -1,4 +1,4 @@
-"""Gradient directions in cells of 4x4 pixels, evened out for local contrast: what detection and pose look at."""
+"""Gradient directions in cells of 4x4 pixels, normalised for local contrast: the input of detection and pose."""
 
 import math
 
@@ -10,12 +10,12 @@ from markovface.vision.imaging.channels import ORIENTATIONS, orientation_channel
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.kernels import kernel
 
-CELL = 4
+CELL = 4  # pixels along the side of a cell
 _MIRRORED_DIRECTIONS = (4 - np.arange(ORIENTATIONS)) % ORIENTATIONS
 
 
 def cell_map(grey: Array) -> Array:
-    """(h, w) bytes -> (h/4 - 2, w/4 - 2, 8) values from 0 to 1. The outer ring of cells only lends its contrast."""
+    """(h, w) bytes -> (h/4 - 2, w/4 - 2, 8) values from 0 to 1. The outer ring only serves to normalise."""
     return _normalised(orientation_channels(grey))
 
 
@@ -33,6 +33,7 @@ def mirrored_cells(cells: Array) -> Array:
 
 @kernel
 def _normalised(channels: Array) -> Array:
+    """Sum channel samples 2x2 into cells: sqrt(3 cell / (12 + 2 its energy + the energy of its 3x3 neighbourhood))."""
     height, width = channels.shape[0] // 2, channels.shape[1] // 2
     sums = np.empty((height, width * ORIENTATIONS), np.float32)
     energy = np.empty((height, width), np.float32)

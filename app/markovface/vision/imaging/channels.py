@@ -8,8 +8,8 @@ import numpy as np
 from markovface.core.arrays import Array
 from markovface.vision.kernels import kernel
 
-ORIENTATIONS = 8
-CELLS = 4
+ORIENTATIONS = 8  # gradient directions, 45° apart
+CELLS = 4  # along the side of a descriptor
 DESCRIPTOR_SIZE = CELLS * CELLS * ORIENTATIONS
 STRIDE = 2  # pixels between the samples of a channel map
 
@@ -18,7 +18,7 @@ _TONE = np.sqrt(np.arange(256, dtype=np.float32) + 4)
 
 
 def pooled(channels: Array, cell: int) -> Array:
-    """Spread each sample over its neighbours with a triangle that reaches `cell` samples."""
+    """Smooth a channel map with a triangular filter of radius `cell` samples."""
     taps = (cell - np.abs(np.arange(1 - cell, cell, dtype=np.float32))) / cell**2
     return np.asarray(cv2.sepFilter2D(channels, -1, taps, taps, borderType=cv2.BORDER_REPLICATE))
 
@@ -36,7 +36,7 @@ def orientation_channels(grey: Array) -> Array:
             image[y, x] = _TONE[grey[y, x]]
     out = np.zeros((height // STRIDE, width // STRIDE, ORIENTATIONS), np.float32)
     root_two = np.float32(math.sqrt(2))
-    # The arithmetic of a line runs on whole vectors, apart from the scattering of its results.
+    # Each line takes two loops, so that the arithmetic vectorises and only the scattered additions do not.
     strengths, slots = np.empty((2, width), np.float32), np.empty((2, width), np.uint32)
     for y in range(1, height - 1):
         above, here, below, row = image[y - 1, 1:], image[y], image[y + 1, 1:], out[y // STRIDE].reshape(-1)

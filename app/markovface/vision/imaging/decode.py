@@ -14,9 +14,9 @@ from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_IMAGE_BYTES, MAX_JPEG_PIXELS, MAX_PIXELS
 from markovface.vision.imaging.picture import Picture, ReducedPicture
 
-# Pillow also reads formats that start other programs, such as EPS, so the list is closed.
+# Pillow also reads formats that start other programs, such as EPS, so only these are allowed.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
-_LEAST_REDUCED = 640  # pixels of the shorter side
+_MIN_REDUCED_SIDE = 640  # pixels that the shorter side keeps when a JPEG is decoded at reduced size
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
@@ -32,11 +32,14 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
 
 
 def _decode(data: bytes, filename: str | None, *, coarsest: bool) -> Picture:
-    """Only JPEG can skip detail while decoding, which saves most of the time and memory."""
+    """Decode a large JPEG at reduced size, which saves most of the time and memory. Other formats cannot do that.
+
+    With `coarsest` it is reduced as far as is useful, and otherwise only as far as the pixel limit demands.
+    """
     with _opened(data, filename) as image:
         width, height = image.size
         finest = 1 if width * height <= MAX_PIXELS else 2
-        factor = max([finest, *(f for f in (2, 4, 8) if coarsest and min(image.size) >= f * _LEAST_REDUCED)])
+        factor = max([finest, *(f for f in (2, 4, 8) if coarsest and min(image.size) >= f * _MIN_REDUCED_SIDE)])
         if factor == 1 or not image.draft(None, (width // factor, height // factor)):
             return Picture(_upright(image))
         size = (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
@@ -63,7 +66,7 @@ def _opened(data: bytes, filename: str | None) -> Iterator[Image.Image]:
 
 
 def _upright(image: Image.Image) -> Array:
-    """In eight bits, grey or RGB."""
+    """The pixels after the EXIF rotation, in eight bits, grey or RGB."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion clips at 255. Deep files often use only 10 or 12 of their bits.

@@ -12,10 +12,10 @@ REACH = 1.75  # units from the centre of the face to the edge of a map
 
 @dataclass(frozen=True)
 class Scale(Model):
-    """How finely a descriptor looks at a face."""
+    """The resolution and cell size at which descriptors are computed."""
 
-    resolution: int  # pixels a unit; a multiple of 4
-    cell: int  # map samples a cell
+    resolution: int  # pixels per face unit; a multiple of 4
+    cell: int  # channel map samples along the side of a cell
 
     @property
     def cell_width(self) -> float:
@@ -27,6 +27,7 @@ class Frame:
     """Coordinates in which the face is centred and upright, and the mean face's pupils are one unit apart.
 
     Channel maps are made on first use, then shared by GP-ASM, every D-ASM and the features.
+    Use an instance from one thread.
     """
 
     def __init__(self, picture: Picture, to_image: Similarity) -> None:

@@ -83,12 +83,16 @@ class ReducedPicture(Picture):
         return self.colour_view(Similarity(zoom, shift), *size)
 
     def _source(self, to_view: Similarity) -> tuple[Picture, Similarity]:
-        """Most training faces are enlarged by half for the finest descriptors, so that much does no harm."""
+        """The copy to read a view from, and the transform from that copy.
+
+        The small one serves up to an enlargement of 1.5, which most training faces get for the finest descriptors.
+        """
         reduced = self._from_small.then(to_view)
         return (self._sharper(), to_view) if self._sharper and reduced.scale > 1.5 else (self._small, reduced)
 
 
 def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:
+    """Warp from the pyramid level that suits the scale. Missing levels are appended to `octaves`."""
     octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
     while len(octaves) <= octave:
         octaves.append(cv2.pyrDown(octaves[-1]))

@@ -16,6 +16,7 @@ class _Points(BaseModel):
 
 
 def parse(file: Upload) -> Labels | PhotoRows:
+    """One face's labels, or those of several photos from a CSV. The suffix decides the format. Raises `LabelError`."""
     if len(file.data) > MAX_LANDMARK_BYTES:
         raise LabelError(f"It is larger than {MAX_LANDMARK_BYTES >> 20} MB.")
     suffix = PureWindowsPath(file.filename).suffix.lower()

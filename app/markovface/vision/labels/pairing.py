@@ -18,7 +18,7 @@ class UnpairedError(InputError):
 
 @dataclass(frozen=True)
 class LabelFile:
-    """One face's points, and the file to blame if they are wrong."""
+    """One face's points, and the name of their file for error messages."""
 
     filename: str
     labels: Labels
@@ -26,6 +26,7 @@ class LabelFile:
 
 @contextmanager
 def blaming(filename: str | None) -> Iterator[None]:
+    """Turn a `LabelError` into an `InputError` that names the file."""
     try:
         yield
     except LabelError as error:
@@ -35,13 +36,13 @@ def blaming(filename: str | None) -> Iterator[None]:
 def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile | None], list[InputError]]:
     """For each photo's file name its landmarks, if any; and an error for each file that cannot be used."""
     paired: list[LabelFile | None] = [None] * len(photos)
-    waiting: dict[str, list[int]] = {}
+    photos_by_key: dict[str, list[int]] = {}
     for index, photo in enumerate(photos):
         for key in {_key(photo), _key(_stem(photo))}:
-            waiting.setdefault(key, []).append(index)
+            photos_by_key.setdefault(key, []).append(index)
 
-    def free(name: str) -> int | None:
-        return next((index for index in waiting.get(_key(name), []) if paired[index] is None), None)
+    def unpaired_photo(name: str) -> int | None:
+        return next((index for index in photos_by_key.get(_key(name), []) if paired[index] is None), None)
 
     errors = []
     for file in files:
@@ -51,7 +52,11 @@ def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile
                 rows = [(_stem(file.filename), lambda x=parsed: x)] if isinstance(parsed, Labels) else parsed
                 before = paired.count(None)
                 for name, read in rows:
-                    if (found := next((i for i in (free(name), free(_stem(name))) if i is not None), None)) is not None:
+                    if (
+                        found := next(
+                            (i for i in (unpaired_photo(name), unpaired_photo(_stem(name))) if i is not None), None
+                        )
+                    ) is not None:
                         paired[found] = LabelFile(file.filename, read())
                 if paired.count(None) == before:
                     what = "this file's stem" if isinstance(parsed, Labels) else "a name from its first column"
@@ -64,7 +69,7 @@ def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile
 
 
 def single(photo: str, file: Upload) -> LabelFile:
-    """With one photo and one file, names only matter if the file holds several faces."""
+    """The labels for a single photo. Names need only match if the file holds several faces."""
     with blaming(file.filename):
         parsed = parse(file)
         if isinstance(parsed, Labels):

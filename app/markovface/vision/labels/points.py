@@ -10,25 +10,27 @@ from markovface.core.arrays import Array
 from markovface.core.domain import Point
 from markovface.vision.geometry import landmarks
 
-_FARTHEST = 1e7
+_MAX_COORDINATE = 1e7  # pixels, in absolute value
 
 
 class LabelError(Exception):
-    """The cause, as a sentence. The caller knows the file."""
+    """Landmarks that cannot be used. The message gives the cause, and the caller adds the file's name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
+    """One face's landmarks from a file, converted to the 76-point scheme."""
+
     shape: Array  # (76, 2), NaN where unknown
     relative: bool = False  # in fractions of the photo's width and height
 
     @classmethod
     def listed(cls, points: Sequence[Point], *, relative: bool = False) -> "Labels":
-        """The count tells the scheme. (0, 0) is how MUCT and Stasm write a hidden point."""
+        """From points in a scheme's order; their count selects it. MUCT and Stasm write a hidden point as (0, 0)."""
         if len(points) not in landmarks.SCHEMES:
             raise LabelError(f"It has {len(points)} points, and a face has 76 (MUCT), 68 (iBUG), 58 (IMM), 5 or 2.")
         array = np.array([(math.nan, math.nan) if point in (None, (0, 0)) else point for point in points], float)
-        if (np.abs(array) > _FARTHEST).any():
+        if (np.abs(array) > _MAX_COORDINATE).any():
             raise LabelError("A coordinate is too large to be a pixel.")
         array[np.isnan(array).any(axis=1)] = math.nan
         return cls(landmarks.from_scheme(array), relative)
@@ -49,7 +51,7 @@ def point_name(text: str) -> str:
 
 
 def number(text: str, line: int) -> float:
-    """A comma inside a number is a decimal comma."""
+    """Parse a coordinate, accepting a decimal comma. `line` goes into the error message."""
     try:
         return float(text.replace(",", "."))
     except ValueError:

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _UNNAMED_COLUMNS = ["0", "1"]  # the header that pandas writes for an array
 
-PhotoRows = list[tuple[str, Callable[[], Labels]]]  # a row is only read if its photo was sent
+PhotoRows = list[tuple[str, Callable[[], Labels]]]  # photo names and lazy parsers: only rows of sent photos are parsed
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ def _split(text: str) -> tuple[list[str], list[_Line]]:
 
 
 def _axes(header: list[str]) -> list[str | None]:
+    """For each column "x" or "y" if its heading names that axis, else None."""
     return [match[1] if (match := _AXIS.fullmatch(cell.lower())) else None for cell in header]
 
 
@@ -87,7 +88,7 @@ def _holds_coordinates(line: _Line) -> bool:
 
 
 def _is_heading(line: _Line) -> bool:
-    """As against a row for an unknown point, which may still hold its number or name, or a row with a typing error."""
+    """Whether a line is a title or header, and not a mistyped row or an unknown point with only its number or name."""
     if _numbers(line):
         return _numbers(line) == _UNNAMED_COLUMNS
     return any(cell.lower() not in _MISSING and point_name(cell) not in landmarks.NAMED for cell in line.cells)

@@ -9,10 +9,12 @@ from markovface.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    initial: Array  # (n,) π0
+    """The Markov chain over n shortlisted persons for one face (Zhao and Chua, section 3.3)."""
+
+    initial: Array  # (n,) π0, the initial distribution
     distances: Array  # (n, n): to person j under person i's alignment
-    transition: Array  # (n, n) P
-    limit: Array  # (n,) π
+    transition: Array  # (n, n) P, whose rows sum to one
+    limit: Array  # (n,) π, the limit distribution
 
     @property
     def combined_distances(self) -> Array:
@@ -21,7 +23,7 @@ class Chain:
 
 
 def paper_chain(first_distances: Array, distances: Array) -> Chain:
-    """The chain to the letter, from (n,) distances under GP-ASM and (n, n) under the D-ASMs."""
+    """The chain exactly as the paper defines it, from (n,) distances under GP-ASM and (n, n) under the D-ASMs."""
     transition = recognition_probabilities(distances)
     return Chain(recognition_probabilities(first_distances), distances, transition, limit_distribution(transition))
 
@@ -42,7 +44,7 @@ def recognition_probabilities(distances: Array) -> Array:
 def limit_distribution(transition: Array) -> Array:
     """Equations 13-14, solved directly: π (I - P + 1) = 1, where 1 is all ones.
 
-    Zero distances can put zeros in P. If the chain then falls into parts that never meet, π is not
+    Zero distances can put zeros in P. If the chain then has several closed classes, π is not
     unique, and the solution of least norm shares it out between them.
     """
     count = len(transition)

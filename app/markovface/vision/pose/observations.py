@@ -12,10 +12,13 @@ from markovface.vision.imaging.cells import face_cells
 from markovface.vision.imaging.channels import orientation_channels
 from markovface.vision.imaging.picture import Picture
 
-SIZE, _BLOCK, _STEP = 64, 8, 4
-_GRID = (SIZE - _BLOCK) // _STEP + 1
-_CROP_UNITS = 3.0
-_CELLS, _CELL_UNITS = 16, 3.4
+SIZE = 64  # pixels along the side of the crop
+_BLOCK = 8  # pixels along the side of a block
+_STEP = 4  # pixels between blocks
+_GRID = (SIZE - _BLOCK) // _STEP + 1  # blocks along the side of the crop
+_CROP_UNITS = 3.0  # face units that the crop covers
+_CELLS = 16  # gradient cells along the side of the voter's input
+_CELL_UNITS = 3.4  # face units that they cover
 
 _COSINES = scipy.fft.dct(np.eye(_BLOCK), axis=0, norm="ortho")
 # The first four terms in zigzag order.
@@ -25,6 +28,8 @@ _POSITION = np.stack(np.meshgrid(*[np.linspace(-1, 1, _GRID)] * 2), axis=-1)
 
 @dataclass(frozen=True, eq=False)
 class Look:
+    """An upright crop of one face, in the two forms that pose estimation reads."""
+
     pixels: Array  # (64, 64), for the HMMs
     cells: Array  # (16, 16, 8), for the voter
 

@@ -9,19 +9,22 @@ from markovface.core.arrays import Array, Model
 from markovface.vision.hmm.mixtures import Mixtures, lbg, moments
 from markovface.vision.hmm.recursions import embedded_forward_backward, embedded_viterbi
 
-GRID = 7
+GRID = 7  # superstates in a model, and states in a superstate
 _VARIANCE_FLOOR = 0.02  # of each observation's variance over the whole training set
 _CONVERGED = 0.0005  # the paper stops below this relative gain in log-likelihood
-_MAX_ROUNDS = 15
+_MAX_ROUNDS = 15  # Baum-Welch iterations
 
 
 @dataclass(frozen=True, eq=False)
 class P2DHMM(Model):
-    """Seven superstates from top to bottom, each an HMM of seven states from left to right."""
+    """A pseudo-2D HMM: seven superstates from top to bottom, each an HMM of seven states from left to right.
+
+    It scores a grid of block observations (section 2.2). Threads may share it.
+    """
 
     outputs: Mixtures  # 49 states, row by row
     across: Array  # (7, 7, 2) log probabilities of staying and leaving
-    down: Array  # (7, 2)
+    down: Array  # (7, 2) the same for the superstates
 
     def score(self, observed: Array) -> float:
         """The log probability of the best path through (rows, columns, 1 + 2d) `moments`.
@@ -52,7 +55,7 @@ def train(images: Array, components: int) -> P2DHMM:
 
 
 def baum_welch(images: Array, components: int) -> Iterator[tuple[P2DHMM, float]]:
-    """Ever better models, each with its log-likelihood. The first comes from a regular grid and LBG."""
+    """Yields the model of each iteration and its log-likelihood, without end. The first is from a grid and LBG."""
     row, column = ((np.arange(count) + 0.5) * GRID // count for count in images.shape[1:3])
     model = from_states(images, np.broadcast_to(row[:, None] * GRID + column, images.shape[:3]), components)
     floor = _variance_floor(images)
@@ -77,6 +80,7 @@ def _variance_floor(images: Array) -> Array:
 
 
 def _expect(model: P2DHMM, images: Array) -> tuple[Array, float]:
+    """The E step: (m, 49, 1 + 2d) `moments` summed by responsibility, and the total log-likelihood."""
     _, rows, columns, size = images.shape
     sums, total = np.zeros((model.outputs.weights.size, 1 + 2 * size)), 0.0
     occupancy = np.empty((rows, columns, GRID, GRID), np.float32)
@@ -94,15 +98,17 @@ def _expect(model: P2DHMM, images: Array) -> tuple[Array, float]:
     return sums.reshape(*model.outputs.weights.shape, -1), total
 
 
-def _maximise(sums: Array, variance_floor: Array, images: int, columns: int) -> P2DHMM:
-    """A path leaves every state exactly once, so the time spent in a state gives its transitions."""
+def _maximise(sums: Array, variance_floor: Array, image_count: int, columns: int) -> P2DHMM:
+    """The M step. A path leaves every state exactly once, so the time spent in a state gives its transitions."""
     blocks = sums[..., 0].sum(axis=0).reshape(GRID, GRID)
     lines = blocks.sum(axis=1) / columns
     return P2DHMM(
-        Mixtures.from_statistics(sums, variance_floor), _moves(lines[:, None] / blocks), _moves(images / lines)
+        Mixtures.from_statistics(sums, variance_floor),
+        _log_transitions(lines[:, None] / blocks),
+        _log_transitions(image_count / lines),
     )
 
 
-def _moves(leave: Array) -> Array:
+def _log_transitions(leave: Array) -> Array:
     leave = leave.clip(1e-4, 1 - 1e-4)
     return np.asarray(np.log(np.stack([1 - leave, leave], axis=-1)))

@@ -15,7 +15,8 @@ from markovface.vision.hmm.mixtures import moments
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.pose.p2dhmm import P2DHMM
 
-BLOCKS, _UNITS = 32, 4.0
+BLOCKS = 32  # along the side of the crop
+_UNITS = 4.0  # face units that the crop covers
 TO_BLOCKS = Similarity(BLOCKS / _UNITS, (BLOCKS - 1) / 2 * (1 + 1j))  # from face units
 _POSITION = np.stack(np.meshgrid(*[np.linspace(-1, 1, BLOCKS)] * 2), axis=-1)
 _MIDDLE = np.s_[3 * BLOCKS // 8 : 5 * BLOCKS // 8]
@@ -34,6 +35,8 @@ def observe_colour(blocks: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Segmenter(Model):
+    """Tells face from background around a detected face, by a P2DHMM on colour (section 3)."""
+
     model: P2DHMM
 
     def face_share(self, picture: Picture, place: Similarity) -> Array:

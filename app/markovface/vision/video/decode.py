@@ -17,25 +17,29 @@ from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_VIDEO_BYTES, MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS, MAX_VIDEO_SECONDS
 from markovface.vision.imaging.picture import Picture
 
-# FFmpeg also reads playlists, which name other files and addresses. So the list is closed, and no protocol is open.
+# FFmpeg also reads playlists, which name other files and addresses. So only these formats pass, and no protocol.
 _OPTIONS = {
     "format_whitelist": "mov,matroska,gif",
     "protocol_whitelist": "none",
     "max_pixels": str(MAX_VIDEO_PIXELS),
     "threads": "1",
 }
-_THUMBNAIL = 48, 27
+_THUMBNAIL_SIZE = 48, 27  # width and height in pixels, for finding cuts
 
 
 @dataclass(frozen=True, eq=False)
 class VideoFrame:
+    """One decoded frame. Each has a thumbnail, and the sampled ones also have the full picture."""
+
     time: float  # seconds from the start
-    until: float
+    until: float  # seconds from the start at which the frame ends
     thumbnail: Array
     picture: Picture | None  # for the frames that are sampled
 
 
 class Video:
+    """An open video, from `open_video`. Read its frames once, from one thread."""
+
     def __init__(self, container: InputContainer, filename: str) -> None:
         self._container, self._filename = container, filename
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
@@ -46,7 +50,7 @@ class Video:
         self._stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
         self._start = (container.start_time or 0) / av.time_base
         self.duration = container.duration / av.time_base if container.duration else None  # a browser's WebM has none
-        self._check(self.duration or 0, self._stream.frames, self._stream.width * self._stream.height)
+        self._check_limits(self.duration or 0, self._stream.frames, self._stream.width * self._stream.height)
 
     def frames(self, fps: float) -> Iterator[VideoFrame]:
         """Every frame. The first in each 1/fps seconds has its picture."""
@@ -55,17 +59,17 @@ class Video:
             if frame.pts is None or max(frame.time - self._start, 0) <= time:
                 continue
             time, picture = max(frame.time - self._start, 0), None
-            self._check(time, count, frame.width * frame.height)
+            self._check_limits(time, count, frame.width * frame.height)
             if time >= due - 1e-3:  # containers round their times to milliseconds
                 due = (math.floor((time + 1e-3) * fps) + 1) / fps
                 picture = Picture(self._upright(frame, full.reformat(frame, format="rgb24", threads=1).to_ndarray()))
-            thumbnail = small.reformat(frame, *_THUMBNAIL, "rgb24", interpolation="AREA", threads=1).to_ndarray()
+            thumbnail = small.reformat(frame, *_THUMBNAIL_SIZE, "rgb24", interpolation="AREA", threads=1).to_ndarray()
             yield VideoFrame(time, time + float((frame.duration or 0) * (frame.time_base or 0)), thumbnail, picture)
         if not count:
             raise InputError("unreadable_video", "The file holds no frames.", self._filename)
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
-        """Some demuxers end quietly where a file is cut off, so the time reached is held against the declared one."""
+        """Some demuxers end quietly where a file is cut off, so compare the time reached with the declared one."""
         reached = 0.0
         for packet in self._container.demux():
             if packet.pts is not None and packet.time_base:
@@ -87,7 +91,7 @@ class Video:
             pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
         return np.ascontiguousarray(pixels)
 
-    def _check(self, seconds: float, frames: int, pixels: int) -> None:
+    def _check_limits(self, seconds: float, frames: int, pixels: int) -> None:
         if seconds > MAX_VIDEO_SECONDS or frames > MAX_VIDEO_FRAMES:
             detail = f"A video has at most {MAX_VIDEO_SECONDS // 3600} hours and {MAX_VIDEO_FRAMES:,} frames."
             raise TooLargeError("video_too_long", detail, self._filename)

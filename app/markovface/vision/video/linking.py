@@ -1,4 +1,4 @@
-"""Which face of one frame is which of the frames before."""
+"""Assigns the faces of a frame to the tracks of earlier frames."""
 
 import math
 from collections.abc import Sequence
@@ -8,9 +8,10 @@ from scipy.optimize import linear_sum_assignment
 
 from markovface.vision.geometry.similarity import Similarity
 
-# A head may be this far from where it was, in its own units: at once, and more for each second that has passed.
-_REACH, _SPEED, _FURTHEST = 1.6, 3.0, 4.0
-_GROWTH = 0.5  # in log size
+_BASE_DISTANCE = 1.6  # face units that a head may be from its last place, however little time has passed
+_MAX_SPEED = 3.0  # further face units for each second
+_MAX_DISTANCE = 4.0  # face units, however much time has passed
+_MAX_LOG_GROWTH = 0.5  # change in the log of a face's size
 
 
 def link(last: Sequence[tuple[Similarity, float]], now: Sequence[Similarity]) -> dict[int, int]:
@@ -21,6 +22,7 @@ def link(last: Sequence[tuple[Similarity, float]], now: Sequence[Similarity]) ->
 
 
 def _cost(place: Similarity, before: Similarity, seconds: float) -> float:
+    """How badly a face continues a track. At 1 or more they cannot be linked."""
     moved = abs(place.shift - before.shift) / max(place.scale, before.scale)
-    grown = abs(math.log(place.scale / before.scale)) / _GROWTH
-    return math.inf if grown > 1 else moved / min(_REACH + _SPEED * seconds, _FURTHEST) + grown / 4
+    grown = abs(math.log(place.scale / before.scale)) / _MAX_LOG_GROWTH
+    return math.inf if grown > 1 else moved / min(_BASE_DISTANCE + _MAX_SPEED * seconds, _MAX_DISTANCE) + grown / 4

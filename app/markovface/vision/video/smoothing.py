@@ -14,16 +14,22 @@ import numpy as np
 from markovface.core.arrays import Array
 from markovface.vision.pose.estimator import ANGLES, STEP, orientation_of
 
-_YAWS, _SPEEDS = np.arange(-100, 101, 5.0), np.arange(-25, 26, 5.0)  # degrees, and degrees an observation
-_AGILITIES = (1.8, 3.5, 7.0, 14.0)  # deviations of the change of speed
-_NOISE, _OUTLIERS, _JUMPS = 6.0, 0.02, 1e-3
-_SAME = 1.5  # degrees. Frames this close repeat one error, so they count as one observation
-_CHUNK, _MARGIN = 500, 25
-_STICKY = 2.0  # degrees past its edge that an orientation is kept
+_YAWS = np.arange(-100, 101, 5.0)  # the states' yaws, in degrees
+_SPEEDS = np.arange(-25, 26, 5.0)  # the states' speeds, in degrees an observation
+_AGILITIES = (1.8, 3.5, 7.0, 14.0)  # standard deviations of the change of speed, in the same unit
+_YAW_NOISE = 6.0  # standard deviation of an observed yaw, in degrees
+_OUTLIER_RATE = 0.02  # share of the observations that are unrelated to the true yaw
+_JUMP_RATE = 1e-3  # probability of a step to an arbitrary state
+_SAME_YAW = 1.5  # degrees. Frames this close repeat one error, so they count as one observation
+_CHUNK = 500  # observations that are smoothed at a time
+_MARGIN = 25  # observations of context on each side of a chunk
+_HYSTERESIS = 2.0  # degrees past its edge that an orientation is kept
 
 
 @dataclass(frozen=True)
 class Segment:
+    """A stretch of a track with one orientation. Times are seconds from the start of the video."""
+
     start: float
     end: float
     orientation: int
@@ -33,7 +39,7 @@ def smoothed(yaws: Sequence[float]) -> Array:
     """The posterior mean yaw of each frame."""
     runs = [[yaws[0]]]
     for yaw in yaws[1:]:
-        if abs(yaw - runs[-1][0]) < _SAME:
+        if abs(yaw - runs[-1][0]) < _SAME_YAW:
             runs[-1].append(yaw)
         else:
             runs.append([yaw])
@@ -47,13 +53,13 @@ def smoothed(yaws: Sequence[float]) -> Array:
 
 
 def steadied(yaws: Array) -> list[float]:
-    """A head that rests on the edge between two orientations is held on one side, so that it stays one segment."""
-    held, current = [], orientation_of(yaws[0])
+    """Yaws with hysteresis, so that a head on the border between two orientations stays in one segment."""
+    steady, current = [], orientation_of(yaws[0])
     for yaw in yaws.tolist():
-        if abs(yaw - STEP * current) > STEP / 2 + _STICKY:
+        if abs(yaw - STEP * current) > STEP / 2 + _HYSTERESIS:
             current = orientation_of(yaw)
-        held.append(min(max(yaw, STEP * (current - 0.49)), STEP * (current + 0.49)))
-    return held
+        steady.append(min(max(yaw, STEP * (current - 0.49)), STEP * (current + 0.49)))
+    return steady
 
 
 def segments(times: Sequence[float], orientations: Sequence[int], end: float) -> list[Segment]:
@@ -65,7 +71,7 @@ def segments(times: Sequence[float], orientations: Sequence[int], end: float) ->
 def _forward_backward(observed: Array, agility: float) -> tuple[float, Array]:
     """The log-likelihood, and the posterior mean yaws."""
     transition, states = _transition(agility), np.repeat(_YAWS, len(_SPEEDS))
-    emissions = np.exp(-0.5 * ((observed[:, None] - states) / _NOISE) ** 2) + _OUTLIERS * _NOISE / 72
+    emissions = np.exp(-0.5 * ((observed[:, None] - states) / _YAW_NOISE) ** 2) + _OUTLIER_RATE * _YAW_NOISE / 72
     forward, belief, likelihood = np.empty_like(emissions), np.full(len(states), 1 / len(states)), 0.0
     for t, emission in enumerate(emissions):
         total = belief @ emission
@@ -87,4 +93,4 @@ def _transition(agility: float) -> Array:
     reached = (yaw + next_speed).clip(_YAWS[0], _YAWS[-1])
     weights = np.exp(-0.5 * (((next_speed - speed) / agility) ** 2 + ((next_yaw - reached) / (1.5 + agility / 3)) ** 2))
     weights = weights.reshape(len(_YAWS) * len(_SPEEDS), -1)
-    return np.asarray((1 - _JUMPS) * weights / weights.sum(axis=1, keepdims=True) + _JUMPS / len(weights))
+    return np.asarray((1 - _JUMP_RATE) * weights / weights.sum(axis=1, keepdims=True) + _JUMP_RATE / len(weights))
