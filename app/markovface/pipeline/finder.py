@@ -17,52 +17,72 @@ from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_LEAST_PIXELS = 22
-_MOST_SPOTS = 20_000  # how often the smallest face fits into the photo. Bounds the work on a panorama or a strip
-_TILT = 70  # degrees; a detector itself copes with about 45
-_STRIP = 4  # a photo so many times as long as wide is only turned by quarters, or the scan would be mostly empty
-_COMPANION = 0.6  # a face on its side, beside upright ones, is sought down to this share of their size
-# The log odds that a face needs if no shape fits it. Most false alarms are small, and a face in a video was just there.
-_PROFILE, _SMALL_PROFILE, _EXPECTED = 2.0, 9.0, -2.5
-_SMALL = 1.6  # times the least height
-_SAME_SPOT = 0.5  # overlap
-_BOX_UNITS = (2.1, 2.7, 3.5, 4.5)  # the root of a given box's area, from brows-to-chin to head and shoulders
-_CROWD = 8  # with more faces, their maps are made again when needed instead of kept
+_MIN_FACE_PIXELS = 22  # height of the smallest face that is ever sought
+_MAX_FACE_POSITIONS = 20_000  # how often the smallest face may fit into the photo; bounds the work on a panorama
+_SIDEWAYS_ROLL = 70  # degrees, of the scans for heads on their side; a detector itself copes with about 45
+_STRIP_ASPECT = 4  # from this ratio of sides those scans use 90°, since a slanted view would be mostly empty
+_SIDEWAYS_MIN_SHARE = 0.6  # they seek faces down to this share of the smallest sure face's height
+
+# The detector's log odds that a face needs if no shape fits it.
+_PROFILE_LOG_ODDS = 2.0  # in the upright scan
+_STRICT_LOG_ODDS = 9.0  # for a small face, as most false alarms are, and in the rolled and whole-photo searches
+_EXPECTED_LOG_ODDS = -2.5  # where the previous video frame, or another detector, has a face
+
+_CERTAIN_LOG_ODDS = 2 * SURE  # above this, further detections of an aligned face are not fitted
+_MIN_VISIBLE_SHARE = 0.6  # of an unaligned face's box that must lie inside the photo
+_MIN_SIZE_RATIO = 0.6  # of the cascade's detection to another detector's, for both to be the same face
+_MAX_SIZE_RATIO = 1.6  # the upper end of that range
+_SMALL_FACE = 1.6  # a face is small below this multiple of the minimum height
+_SAME_FACE_OVERLAP = 0.5  # boxes that share more of the smaller one's area show the same face
+_BOX_UNITS = (2.1, 2.7, 3.5, 4.5)  # sqrt(area) of a given box in face units, from brows-to-chin to head and shoulders
+_MAX_CACHED_FACES = 8  # with more faces, their channel maps are made again when needed instead of kept
+_MAX_BOX_ASPECT = 10  # a given box is only scanned if the ratio of its sides is below this
+_BOX_SCAN_BELOW = 2  # that scan starts this factor below the smallest face height that _BOX_UNITS implies
+_BOX_SCAN_ABOVE = 1.3  # and ends this factor above the largest
+_REDETECT_BELOW = 3  # another detector, asked for a face's five points, starts this factor below its height
 
 
 @dataclass(frozen=True, eq=False)
 class FaceFinder:
+    """Finds the faces in a picture, and aligns those that GP-ASM fits. Threads may share it."""
+
     general: GeneralModel
     check: FaceCheck
     cascade: Cascade
     detector: Detector  # the cascade, or another
-    smallest: float = 0.1  # of the picture's shorter side
+    smallest: float = 0.1  # the minimum face height, as a share of the picture's shorter side
 
     def find(self, picture: Picture, expected: Sequence[Similarity] = ()) -> list[Face]:
-        """Every face, largest first. `expected` are the places of faces in the frame before."""
+        """Every face, largest first. `expected` are the places of faces in the previous video frame.
+
+        The passes are: upright; at the expected places; sideways, and upside down too if no face is sure; one face
+        that fills the photo, if still none is sure; and the Haar cascade, if nothing was found at all.
+        """
         side, area = min(picture.width, picture.height), picture.width * picture.height
-        least = _least(picture, self.smallest)
-        tilt = _TILT if area < _STRIP * side**2 else 90
+        min_face_height = _min_face_height(picture, self.smallest)
+        tilt = _SIDEWAYS_ROLL if area < _STRIP_ASPECT * side**2 else 90
         faces: list[Face] = []
 
         def search(detector: Detector, height: float, *rolls: float) -> None:
             with stage("detect"):
-                detections = [s for roll in rolls for s in detector.detect(picture, height, roll)]
-            self._add(picture, detections, faces, least, _PROFILE if rolls == (0,) else _SMALL_PROFILE)
+                detections = [found for roll in rolls for found in detector.detect(picture, height, roll)]
+            self._add(
+                picture, detections, faces, min_face_height, _PROFILE_LOG_ODDS if rolls == (0,) else _STRICT_LOG_ODDS
+            )
 
         def sure_heights() -> list[float]:
             return [face.place.scale * FACE_HEIGHT for face in faces if face.log_odds > SURE]
 
-        search(self.detector, least, 0)
-        self._add(picture, self.cascade.refine_boxes(picture, expected), faces, 0, _EXPECTED)
+        search(self.detector, min_face_height, 0)
+        self._add(picture, self.cascade.refine_boxes(picture, expected), faces, 0, _EXPECTED_LOG_ODDS)
         if heights := sure_heights():
-            search(self.cascade, max(least, _COMPANION * min(heights)), -tilt, tilt)
+            search(self.cascade, max(min_face_height, _SIDEWAYS_MIN_SHARE * min(heights)), -tilt, tilt)
         else:
-            search(self.detector, least, -tilt, tilt, 180)
-        if not sure_heights() and side > least:
-            self._add(picture, self._inside(picture, picture.bounds)[:1], faces, least, _SMALL_PROFILE)
+            search(self.detector, min_face_height, -tilt, tilt, 180)
+        if not sure_heights() and side > min_face_height:
+            self._add(picture, self._inside(picture, picture.bounds)[:1], faces, min_face_height, _STRICT_LOG_ODDS)
         if not faces:
-            search(haar.ViolaJones(), least, 0)
+            search(haar.ViolaJones(), min_face_height, 0)
         return sorted(faces, key=lambda face: -face.box.area)
 
     def in_box(self, picture: Picture, box: Box) -> Face:
@@ -75,61 +95,97 @@ class FaceFinder:
         with stage("align"):
             face = fit(picture, replace(best, log_odds=max(best.log_odds, SURE)), self.general, self.check)
         if face is None and self.detector is not self.cascade:  # it may know five points of the face
-            others = self.detector.detect(picture, max(best.box.height / 3, _least(picture, 0)))
-            best = replace(best, points=next((s.points for s in others if s.box.overlap(best.box) > _SAME_SPOT), None))
+            others = self.detector.detect(picture, max(best.box.height / _REDETECT_BELOW, _min_face_height(picture, 0)))
+            best = replace(
+                best,
+                points=next(
+                    (found.points for found in others if found.box.overlap(best.box) > _SAME_FACE_OVERLAP), None
+                ),
+            )
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
     def _inside(self, picture: Picture, box: Box) -> list[Detection]:
         """The likeliest places for a face that fills a good part of a box."""
         units = [math.sqrt(box.area) / share for share in _BOX_UNITS]
         starts = [Similarity(unit, box.centre) for unit in units]
-        if max(box.width, box.height) < 10 * min(box.width, box.height):
-            starts += self.cascade.proposals(picture, box, FACE_HEIGHT * units[-1] / 2, FACE_HEIGHT * units[0] * 1.3)
-        return [s for s in self.cascade.refine_boxes(picture, starts, -math.inf) if box.overlap(s.box) > _SAME_SPOT]
+        if max(box.width, box.height) < _MAX_BOX_ASPECT * min(box.width, box.height):
+            heights = FACE_HEIGHT * units[-1] / _BOX_SCAN_BELOW, FACE_HEIGHT * units[0] * _BOX_SCAN_ABOVE
+            starts += self.cascade.proposals(picture, box, *heights)
+        return [
+            found
+            for found in self.cascade.refine_boxes(picture, starts, -math.inf)
+            if box.overlap(found.box) > _SAME_FACE_OVERLAP
+        ]
 
     def _add(
-        self, picture: Picture, detections: Sequence[Detection], faces: list[Face], least: float, bar: float
+        self,
+        picture: Picture,
+        detections: Sequence[Detection],
+        faces: list[Face],
+        min_face_height: float,
+        min_log_odds: float,
     ) -> None:
-        """Of two faces on one spot the better stays: an aligned one, or else the surer."""
+        """Fit each detection and add it to `faces`. Of two that overlap, the one of higher `_priority` stays.
+
+        `min_log_odds` only applies to detections that no shape fits.
+        """
         if len(faces) + sum(detection.log_odds > 0 for detection in detections) > MAX_FACES:
             raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
         for detection in detections:
-            if any(f.alignment and f.log_odds > 2 * SURE and f.box.overlap(detection.box) > _SAME_SPOT for f in faces):
+            if any(
+                known.alignment
+                and known.log_odds > _CERTAIN_LOG_ODDS
+                and known.box.overlap(detection.box) > _SAME_FACE_OVERLAP
+                for known in faces
+            ):
                 continue
             with stage("align"):
-                face = fit(picture, detection, self.general, self.check) or self._turned(picture, detection, least, bar)
+                face = fit(picture, detection, self.general, self.check) or self._unaligned(
+                    picture, detection, min_face_height, min_log_odds
+                )
             if face is None or face.box.area == 0:
                 continue
-            rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_SPOT]
-            if all(_merit(face) > _merit(other) for other in rivals):
+            rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_FACE_OVERLAP]
+            if all(_priority(face) > _priority(other) for other in rivals):
                 faces[:] = [*(other for other in faces if other not in rivals), face]
-            if len(faces) > _CROWD:
+            if len(faces) > _MAX_CACHED_FACES:
                 face.marks.frame.release()
 
-    def _turned(self, picture: Picture, detection: Detection, least: float, bar: float) -> Face | None:
-        if detection.points is not None:  # the pose models are used to the cascade's places
+    def _unaligned(
+        self, picture: Picture, detection: Detection, min_face_height: float, min_log_odds: float
+    ) -> Face | None:
+        """A face without a shape, such as a profile, if the detection is confident enough by itself."""
+        if detection.points is not None:  # from YuNet, but the pose models were trained on the cascade's places
             near = [
-                s for s in self._inside(picture, detection.box) if 0.6 < s.place.scale / detection.place.scale < 1.6
+                found
+                for found in self._inside(picture, detection.box)
+                if _MIN_SIZE_RATIO < found.place.scale / detection.place.scale < _MAX_SIZE_RATIO
             ]
-            if near and near[0].log_odds > _EXPECTED:
+            if near and near[0].log_odds > _EXPECTED_LOG_ODDS:
                 detection = replace(detection, place=near[0].place)
             else:  # only the cascade knows an upside-down face from a profile, so without it this face is not sure
                 detection = replace(detection, log_odds=min(detection.log_odds, SURE))
-        elif detection.place.scale * FACE_HEIGHT < _SMALL * least:
-            bar = _SMALL_PROFILE
+        elif detection.place.scale * FACE_HEIGHT < _SMALL_FACE * min_face_height:
+            min_log_odds = _STRICT_LOG_ODDS
         face = unaligned_face(picture, detection, self.general.mean)
-        return face if detection.log_odds > bar and face.box.area > 0.6 * detection.box.area else None
+        return (
+            face
+            if detection.log_odds > min_log_odds and face.box.area > _MIN_VISIBLE_SHARE * detection.box.area
+            else None
+        )
 
 
 def central(faces: Iterable[Face], picture: Picture) -> Face:
+    """The face nearest to the centre of the picture."""
     return min(faces, key=lambda face: abs(face.box.centre - picture.bounds.centre))
 
 
-def _least(picture: Picture, share: float) -> float:
+def _min_face_height(picture: Picture, share: float) -> float:
     """The height in pixels of the smallest face that is sought."""
-    spot = math.sqrt(picture.width * picture.height / _MOST_SPOTS)
-    return max(share * min(picture.width, picture.height), _LEAST_PIXELS, spot)
+    spot = math.sqrt(picture.width * picture.height / _MAX_FACE_POSITIONS)
+    return max(share * min(picture.width, picture.height), _MIN_FACE_PIXELS, spot)
 
 
-def _merit(face: Face) -> float:
+def _priority(face: Face) -> float:
+    """Ranks overlapping faces: the log odds, with a bonus for being aligned."""
     return face.log_odds + (SURE if face.alignment else 0)

@@ -1,4 +1,4 @@
-"""From a detector's detection to a face: GP-ASM either fits it, or it stays a box with five rough points."""
+"""From a detection to a face: GP-ASM either fits it, or it stays a box with five rough points."""
 
 import cmath
 from dataclasses import dataclass
@@ -15,17 +15,22 @@ from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame
 from markovface.vision.imaging.picture import Picture
 
-# All in log odds.
-SURE = 4.0
-_HOPELESS = -6.0  # a fit that gets no second try
-_LEAST_FIT = -2.0  # however sure the detector is
-_TOGETHER = 3.0  # of the detector and the fit
-_DRIFT = 0.45  # how far a doubtful fit may move from the detection, in units, log size and radians together
-_FOREHEAD = np.array([[0, -1.25]])
+SURE = 4.0  # log odds above which a detection or a fit is taken as surely a face
+_RETRY_LOG_ODDS = -6.0  # a fit between this and SURE is tried again from where it ended
+_MIN_FIT_LOG_ODDS = -2.0  # of the face check, however sure the detector is
+_MIN_TOTAL_LOG_ODDS = 3.0  # of the detector and the face check added up
+_MAX_DRIFT = 0.45  # how far a doubtful fit may move from the detection: the norm of units, log size and radians
+_MAX_SURE_DRIFT = 2 * _MAX_DRIFT  # the same for a sure fit
+_FOREHEAD = np.array([[0, -1.25]])  # top of the face's box in face units, since the landmarks end at the brows
 
 
 @dataclass(frozen=True, eq=False)
 class Face:
+    """A face in a picture: its box in pixels, its landmarks, and the log odds that it is a face.
+
+    It refers to the picture and its cached channel maps, so use it from one thread.
+    """
+
     box: Box
     marks: Alignment  # partial for a face that is turned too far to align
     log_odds: float = np.inf
@@ -39,12 +44,13 @@ class Face:
         return self.marks.frame.to_image
 
 
-def aligned_face(alignment: Alignment, odds: float = np.inf) -> Face:
+def aligned_face(alignment: Alignment, log_odds: float = np.inf) -> Face:
     box = Box.around(alignment.frame.to_image(np.r_[alignment.shape, _FOREHEAD]))
-    return Face(box.intersection(alignment.frame.picture.bounds), alignment, odds)
+    return Face(box.intersection(alignment.frame.picture.bounds), alignment, log_odds)
 
 
 def unaligned_face(picture: Picture, detection: Detection, mean: Array) -> Face:
+    """A face with only five points: the detector's if it gives any, or else the mean face's."""
     shape = landmarks.from_scheme(mean[landmarks.FIVE])
     if detection.points is not None:
         shape = detection.place.inverse(detection.points)
@@ -53,15 +59,16 @@ def unaligned_face(picture: Picture, detection: Detection, mean: Array) -> Face:
 
 
 def fit(picture: Picture, detection: Detection, general: GeneralModel, check: FaceCheck) -> Face | None:
-    """None if the shape does not sit on a face there."""
+    """Fit GP-ASM at a detection. None if the shape does not sit on a face there."""
     start = detection.place if detection.points is None else Similarity.between(general.mean, detection.points)
     best = general.locate(picture, start)
-    odds = check.log_odds(best)
-    if _HOPELESS < odds < SURE:
+    log_odds = check.log_odds(best)
+    if _RETRY_LOG_ODDS < log_odds < SURE:
         second = general.locate(picture, best.frame.to_image)
-        odds, best = max((odds, best), (check.log_odds(second), second), key=lambda pair: pair[0])
+        log_odds, best = max((log_odds, best), (check.log_odds(second), second), key=lambda pair: pair[0])
     moved = best.frame.to_image.then(start.inverse)
     drift = abs(complex(abs(moved.shift), abs(cmath.log(moved.factor))))
-    if odds < _LEAST_FIT or odds + detection.log_odds < _TOGETHER or drift > _DRIFT * (1 if odds < SURE else 2):
+    max_drift = _MAX_DRIFT if log_odds < SURE else _MAX_SURE_DRIFT
+    if log_odds < _MIN_FIT_LOG_ODDS or log_odds + detection.log_odds < _MIN_TOTAL_LOG_ODDS or drift > max_drift:
         return None
-    return aligned_face(general.refine(best), odds + detection.log_odds)
+    return aligned_face(general.refine(best), log_odds + detection.log_odds)

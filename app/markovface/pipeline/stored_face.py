@@ -13,7 +13,7 @@ from markovface.vision.geometry.box import Box
 from markovface.vision.imaging.decode import decode
 from markovface.vision.imaging.frame import REACH
 
-_MOST_PIXELS_A_UNIT = 96  # half as many again as the finest descriptor reads
+_MAX_PIXELS_PER_UNIT = 96  # 1.5 times the resolution of the finest descriptor
 _CORNERS = REACH * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
 
@@ -25,11 +25,12 @@ def cut_out(face: Alignment, labelled: Array) -> StoredFace:
     right, bottom = math.ceil(box.x + box.width), math.ceil(box.y + box.height)
     right, bottom = min(right, picture.width), min(bottom, picture.height)
     size = np.array([right - left, bottom - top])
-    kept = np.ceil(size * min(1, _MOST_PIXELS_A_UNIT / place.scale)).astype(int)
+    kept = np.ceil(size * min(1, _MAX_PIXELS_PER_UNIT / place.scale)).astype(int)
     file = io.BytesIO()
     Image.fromarray(picture.region(left, top, right, bottom, tuple(kept.tolist()))).save(file, "JPEG", quality=95)
     return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
 
 
 def restore(face: StoredFace, general: GeneralModel) -> Alignment:
+    """The alignment of a face that `cut_out` stored."""
     return general.framed(decode(face.image), face.points)
