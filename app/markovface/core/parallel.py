@@ -18,6 +18,7 @@ R = TypeVar("R")
 def each(
     function: Callable[[T], R], items: Sequence[T], progress: Progress = quietly, description: str = ""
 ) -> list[R]:
+    """Map a function over items on one thread a core, in order. BLAS is limited to one thread meanwhile."""
     with (
         threadpool_limits(1),
         ThreadPoolExecutor(available_cores()) as pool,
@@ -29,5 +30,5 @@ def each(
 def each_seeded(
     function: Callable[[T, np.random.Generator], R], items: Sequence[T], rng: np.random.Generator
 ) -> list[R]:
-    """Every item has a generator of its own, so the result does not depend on the threads' timing."""
+    """`each` with a random generator for every item, so that the result does not depend on the threads' timing."""
     return each(lambda pair: function(*pair), list(zip(items, rng.spawn(len(items)), strict=True)))

@@ -10,7 +10,7 @@ _seconds: ContextVar[dict[str, float] | None] = ContextVar("stages", default=Non
 
 @contextmanager
 def recording() -> Iterator[dict[str, float]]:
-    """Seconds by stage, for this context and its copies."""
+    """Yields a dict that collects the seconds of each `stage` run in this context or a copy of it."""
     seconds: dict[str, float] = {}
     token = _seconds.set(seconds)
     try:
@@ -21,6 +21,7 @@ def recording() -> Iterator[dict[str, float]]:
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
+    """Add the block's duration to the current `recording`, if there is one."""
     started = time.perf_counter()
     try:
         yield
