@@ -21,7 +21,7 @@ from markovface.vision.detection import haar
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 
-_PROFILE_YAW = 75  # from here on half the landmarks are hidden, and a fit must be refused
+_PROFILE_YAW = 75  # degrees; from here on half the landmarks are hidden, and a fit must be refused
 
 
 def labelled_examples(rows: Sequence[Row], shapes: ShapeModel) -> list[Example]:
@@ -50,12 +50,13 @@ def model_labelled_examples(rows: Sequence[Row], general: GeneralModel) -> list[
 
 
 def train_general(rows: Sequence[Row], scenes: Sequence[Array], rng: np.random.Generator) -> GeneralModel:
+    """GP-ASM, from the rows with landmarks and then its own fits on the others. `scenes` supply backgrounds."""
     shapes = asm.train_shape_model(np.array([row.labels for row in rows if row.labels is not None]))
     clean = with_mirrors(labelled_examples(rows, shapes))
     labelled = clean + disguised(clean * 2, scenes, rng, reshape=True)
     levels = asm.train_general_levels(labelled, shapes.mean, rng)
     first = GeneralModel(asm.train_locator(labelled, shapes, rng), ActiveShapeModel(shapes, levels))
-    # The locator has enough weights to learn the labelled persons by heart, so it also learns from the unlabelled.
+    # The locator has enough weights to overfit the labelled persons, so it also learns from the unlabelled.
     others = with_mirrors(model_labelled_examples(rows, first))
     everyone = labelled + others * 2 + disguised(others, scenes, rng, reshape=True)
     return replace(first, locator=asm.train_locator(everyone, shapes, rng))
@@ -93,16 +94,21 @@ def train_face_check(
         return [appearance_of(general.locate(picture, start)) for start in starts]
 
     mixed = [face.flipped() if rng.random() < 0.5 else face for face in faces]
-    good = each_seeded(on_face, [*faces, *disguised(mixed, scenes, rng, reshape=True)], rng)
+    positives = each_seeded(on_face, [*faces, *disguised(mixed, scenes, rng, reshape=True)], rng)
     profiles = [row for row in rows if row.yaw is not None and abs(row.yaw) >= _PROFILE_YAW]
     found = each_seeded(beside_face, [*faces, *mixed], rng) + each_seeded(on_profile, profiles, rng)
-    bad = [vector for vectors in found for vector in vectors]
-    weights, bias = logistic(np.array(good + bad), np.arange(len(good) + len(bad)) < len(good), 1e-4)
+    negatives = [vector for vectors in found for vector in vectors]
+    weights, bias = logistic(
+        np.array(positives + negatives), np.arange(len(positives) + len(negatives)) < len(positives), 1e-4
+    )
     return FaceCheck(half_precision(weights), bias)
 
 
 def _missed(points: Array, truth: Array, unit: float) -> bool:
-    """A fit well away from the labelled face may be on somebody else's, so it only counts if it is not upright."""
+    """Whether a fit is a negative example.
+
+    A fit well away from the labelled face may be on somebody else's, so it only counts if it is not upright.
+    """
     if Box.around(points).overlap(Box.around(truth)) < 0.2:
         return abs(Similarity.between(truth, points).degrees) > 60
     return bool(np.linalg.norm(points - truth, axis=1).mean() > 0.3 * unit)

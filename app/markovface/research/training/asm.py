@@ -17,13 +17,13 @@ from markovface.vision.geometry.procrustes import mean_shape, to_tangent
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame, Scale
 
-_MODES = 60  # 30 fitted held-out MUCT persons worse, and 100 no better
+_MODES = 60  # shape modes; 30 fitted held-out MUCT persons worse, and 100 no better
 # Scale, and how many shape modes the step may change.
 _LOCATOR_STEPS = ((Scale(12, 2), 4), (Scale(12, 2), 8), (Scale(16, 2), 16), (Scale(24, 2), 24))
-# Scale, the deviation of the offsets that the level learns to undo, and its search steps.
+# Scale, the standard deviation in face units of the offsets that the level learns to undo, and its search steps.
 _GENERAL_LEVELS = ((Scale(32, 2), 0.045, 1), (Scale(48, 2), 0.035, 1), (Scale(64, 2), 0.025, 2))
 _PERSONAL_LEVELS = ((Scale(48, 2), 0.035, 1), (Scale(64, 2), 0.025, 2))
-_NOISE_ALLOWANCE = 1.5  # errors on new persons exceed those on the training set
+_NOISE_INFLATION = 1.5  # factor on the error covariance: errors on new persons exceed those on the training set
 
 
 def train_shape_model(labels: Array) -> ShapeModel:
@@ -39,7 +39,10 @@ def train_shape_model(labels: Array) -> ShapeModel:
 
 
 def train_locator(examples: Sequence[Example], shapes: ShapeModel, rng: np.random.Generator) -> tuple[LocatorStep, ...]:
-    """Each step learns from where the steps before it leave a start as bad as a detector's box on a tilted head."""
+    """A cascade of regressions. Each learns the error that those before it leave.
+
+    The starts are as far off as a detector's box on a tilted head.
+    """
     mean = shapes.mean
     current = [jitter(rng, 0.15, 0.27, 0.19).then(Similarity.between(mean, e.points))(mean) for e in examples]
     steps = []
@@ -68,7 +71,7 @@ def train_general_levels(examples: Sequence[Example], mean: Array, rng: np.rando
 
 
 def train_person_prior(examples: Sequence[Example], mean: Array, rng: np.random.Generator) -> PersonPrior:
-    """`examples` must keep their true proportions."""
+    """The prior of all D-ASMs. `examples` must not be stretched, since a person's proportions are what it learns."""
     subjects = indices_by(example.subject for example in examples)
     shapes = np.array([to_tangent(example.points, mean).ravel() for example in examples])
     between, within = scatter_matrices(shapes, list(subjects.values()))
@@ -93,13 +96,17 @@ def _train_level(
     examples: Sequence[Example],
     mean: Array,
     scale: Scale,
-    reach: float,
+    offset_deviation: float,
     rounds: int,
     rng: np.random.Generator,
     templates: Callable[[int, Array, Array], Array],
 ) -> Appearance:
+    """For each landmark, regress a random offset on the difference between the descriptor there and the template.
+
+    `templates(index, at_landmarks, general)` gives the templates that an example is compared with.
+    """
     count = len(examples)
-    offsets = rng.normal(0, reach, (count, landmarks.COUNT, 2))
+    offsets = rng.normal(0, offset_deviation, (count, landmarks.COUNT, 2))
     at_landmarks = np.empty((count, landmarks.COUNT, 128), np.float32)
     residuals = np.empty((landmarks.COUNT, count, 128), np.float32)
     for n, example in enumerate(examples):
@@ -115,8 +122,8 @@ def _train_level(
     for point, inputs in enumerate(residuals):
         wanted = offsets[:, point]
         shrunk = ridge(inputs.copy(), wanted, 3e-4)[0]
-        # Least squares answers short where it is unsure. Undo that, and leave the doubt to the shape model.
+        # Regression shrinks uncertain offsets toward zero. Undo that, since the shape model weighs the uncertainty.
         unbiased = shrunk @ np.linalg.inv(np.linalg.lstsq(wanted, inputs @ shrunk)[0])
         weights[point], errors[:, point] = unbiased.T, inputs @ unbiased - wanted
-    noise = _NOISE_ALLOWANCE * np.cov(errors.reshape(count, -1).T)
+    noise = _NOISE_INFLATION * np.cov(errors.reshape(count, -1).T)
     return Appearance(scale, general, half_precision(weights), np.linalg.inv(noise), rounds)

@@ -1,4 +1,4 @@
-"""Makes a studio photo look like one from elsewhere."""
+"""Data augmentation: gives a studio photo other backgrounds, proportions, light and cameras."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-SIZE = 320
+SIZE = 320  # pixels along the side of a training image
 UNIT = 72  # pixels between the mean face's pupils
 
 
@@ -26,7 +26,7 @@ def flipped(image: Array, shape: Array) -> tuple[Array, Array]:
 
 
 def stretched(image: Array, shape: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Another face's proportions."""
+    """The image and shape under a small random linear map, which changes the face's proportions."""
     linear = np.eye(2) + rng.normal(0, 0.035, (2, 2))
     shift = (np.eye(2) - linear) @ shape.mean(axis=0)
     warped = cv2.warpAffine(image, np.c_[linear, shift], image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
@@ -55,7 +55,7 @@ def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.rando
 
 
 def elsewhere(image: Array, matte: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
-    """Mostly another background, from busy to plain and from dark to bright, and sometimes fairer hair."""
+    """Usually replaces the background outside `matte`: from busy to plain, dark to bright. Sometimes lightens hair."""
     if rng.random() < 0.15:
         return image
     scene, contrast = cv2.resize(_turned_scene(scenes, rng), image.shape[::-1]), rng.random()

@@ -12,21 +12,26 @@ from markovface.research.training.examples import Example
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_SIDE = 256
-_DRAWN = 0.6  # for each photo
+_SIDE = 256  # pixels along a drawing's side, and roughly along a photo's shorter side
+_DRAWINGS_PER_PHOTO = 0.6  # synthetic backdrops for each real one
 
 
 @dataclass(frozen=True, eq=False)
 class Backdrop:
+    """A grey image to mine for false alarms, with what is known about the faces in it."""
+
     image: Array
-    face: Similarity | None = None  # of the subject, if the picture is upright
+    face: Similarity | None = None  # the subject's place, if the picture is upright
     alone: bool = True  # whether the subject is known to be the only person
 
     def picture(self) -> Picture:
         return Picture(self.image)
 
     def lacks_face(self, factors: Array, shifts: Array) -> Array:
-        """Flags of the windows that surely hold no upright face. Bystanders are not on or under the subject."""
+        """Flags of the windows that surely hold no upright face.
+
+        Where there may be bystanders, only windows on or below the subject count.
+        """
         if self.face is None:
             return np.ones(len(factors), bool)
         offsets, sizes = (shifts - self.face.shift) / self.face.factor, np.abs(factors / self.face.factor)
@@ -47,11 +52,11 @@ def backdrops(faces: Sequence[Example], mean: Array, rng: np.random.Generator) -
         return Backdrop(np.ascontiguousarray(np.rot90(image, int(rng.choice([1, 2, 2, 2, 3])))))
 
     photos = each_seeded(photo, faces, rng)
-    return photos + each_seeded(_drawing, photos[: round(_DRAWN * len(photos))], rng)
+    return photos + each_seeded(_drawing, photos[: round(_DRAWINGS_PER_PHOTO * len(photos))], rng)
 
 
 def _drawing(source: Backdrop, rng: np.random.Generator) -> Backdrop:
-    """Leaves, shelves, letters and round things, of which portraits show too few."""
+    """Random ellipses, rectangles, lines and letters. They stand in for the clutter that portraits seldom show."""
     image = np.full((_SIDE, _SIDE), rng.integers(256), np.uint8)
     kinds = rng.dirichlet(np.full(4, 0.5))
     for kind in rng.choice(4, int(rng.integers(30, 300)), p=kinds):

@@ -17,6 +17,8 @@ from markovface.vision.imaging.picture import Picture
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """One training face: an upright grey crop, its landmarks, and the data set row that it came from."""
+
     row: Row
     image: Array
     points: Array  # (76, 2) in the image's pixels
@@ -53,7 +55,7 @@ def with_mirrors(examples: Sequence[Example]) -> list[Example]:
 def disguised(
     examples: Sequence[Example], scenes: Sequence[Array], rng: np.random.Generator, *, reshape: bool
 ) -> list[Example]:
-    """The same faces in other conditions and, with `reshape`, in other proportions."""
+    """Augmented copies: other backgrounds, light and cameras and, with `reshape`, other proportions."""
 
     def disguise(example: Example, rng: np.random.Generator) -> Example:
         image, points = example.image, example.points
@@ -74,5 +76,5 @@ def cut_example(row: Row, points: Array, reference: Array) -> Example:
 
 
 def jitter(rng: np.random.Generator, size: float, turn: float, shift: float) -> Similarity:
-    """A random error of a frame: deviations of log size, of the angle in radians, and of position in units."""
+    """A random error of a place, from standard deviations of log size, angle (radians) and position (face units)."""
     return Similarity(np.exp(complex(rng.normal(0, size), rng.normal(0, turn))), complex(*rng.normal(0, shift, 2)))

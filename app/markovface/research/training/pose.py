@@ -22,21 +22,21 @@ from markovface.vision.pose.estimator import ANGLES, ORIENTATIONS, STEP, PoseEst
 from markovface.vision.pose.observations import Look, look_at, observe
 from markovface.vision.pose.segmenter import Segmenter, without_background
 
-_COMPONENTS = 4
-_CROPS = 500  # for each orientation and source of labels
-_POSED_COPIES = 10
-_TRUSTS = (0.3, 0.5, 0.75, 1, 1.25)
-_AS_IT_IS = np.array([1.0, 0.0])
-_UNFITTED = Readout(np.empty(0), _AS_IT_IS)
+_COMPONENTS = 4  # Gaussians in each state
+_CROPS = 500  # training crops for each orientation and source of labels
+_POSED_COPIES = 10  # augmented copies of each face with a measured yaw
+_SCORE_WEIGHTS = (0.3, 0.5, 0.75, 1, 1.25)  # factors that are tried on the HMMs' scores and on the voter's
+_IDENTITY_CURVE = np.array([1.0, 0.0])  # slope and bias that leave a confidence unchanged
+_UNFITTED = Readout(np.empty(0), _IDENTITY_CURVE)
 
 
 @dataclass(frozen=True, eq=False)
 class Looks:
-    """One row for each crop of a training face."""
+    """The training set for pose, as parallel arrays with one row for each crop of a face."""
 
     pixels: Array
-    cells: Array  # packed
-    yaws: Array
+    cells: Array  # as `packed` stores them
+    yaws: Array  # degrees
     persons: Array
     measured: Array  # flags of the yaws that a data set gave; the others are derived from landmarks
 
@@ -90,20 +90,26 @@ def train_pose(looks: Looks, rng: np.random.Generator, *, rich: bool) -> PoseEst
     )
     trial, others = _train(looks[~held_out], rng, rich), _sample(looks[held_out], rng)
     scores, final = _scores(trial, others), _train(looks, rng, rich)
-    voters = tuple(replace(voter, readout=_weighted(final, trial, scores, others.yaws)) for voter in final.voters)
-    return replace(final, readout=_weighted(final, trial, scores[:, : len(ANGLES)], others.yaws), voters=voters)
+    voters = tuple(
+        replace(voter, readout=_calibrated_readout(final, trial, scores, others.yaws)) for voter in final.voters
+    )
+    return replace(
+        final, readout=_calibrated_readout(final, trial, scores[:, : len(ANGLES)], others.yaws), voters=voters
+    )
 
 
 def _train(looks: Looks, rng: np.random.Generator, rich: bool) -> PoseEstimator:
-    """A model for one side learns from the mirror images of the other's faces, so the two agree."""
+    """The HMMs, a readout and, if `rich`, a voter. Left-facing models train on mirrored right-facing crops."""
     right = [looks.pixels[looks.balanced(orientation, _CROPS, rng)] for orientation in ORIENTATIONS if orientation >= 0]
     sets = [*(faces[..., ::-1] for faces in right[:0:-1]), *right]
     models = each(lambda faces: p2dhmm.train(np.array([observe(f, rich=rich) for f in faces]), _COMPONENTS), sets)
     estimator, sample = PoseEstimator(tuple(models), rich, _UNFITTED), _sample(looks, rng)
-    estimator = replace(estimator, readout=Readout(_regression(_scores(estimator, sample), sample.yaws), _AS_IT_IS))
+    estimator = replace(
+        estimator, readout=Readout(_regression(_scores(estimator, sample), sample.yaws), _IDENTITY_CURVE)
+    )
     if not rich:
         return estimator
-    wanted, inputs = _shares(looks.yaws), np.ascontiguousarray(looks.cells.reshape(len(looks.cells), -1))
+    wanted, inputs = _soft_labels(looks.yaws), np.ascontiguousarray(looks.cells.reshape(len(looks.cells), -1))
     perceptron = train_perceptron(
         inputs, [64, len(ANGLES)], lambda out, rows: softmax(out, axis=1) - wanted[rows], rng, epochs=4, dropout=0.3
     )
@@ -118,14 +124,14 @@ def _scores(estimator: PoseEstimator, looks: Looks) -> Array:
     return np.array(each(estimator.scores, list(map(Look, looks.pixels, unpacked(looks.cells)))))
 
 
-def _shares(yaws: Array) -> Array:
+def _soft_labels(yaws: Array) -> Array:
     """(n, 9) each yaw shared out between the two orientations around it."""
     return np.asarray(np.maximum(0, 1 - np.abs(yaws[:, None].clip(ANGLES[0], ANGLES[-1]) - ANGLES) / STEP))
 
 
 def _regression(scores: Array, yaws: Array) -> Array:
     """(9, 9) multinomial regression from the log-likelihoods, with equal priors and mirror symmetry."""
-    count, wanted, inputs = len(ANGLES), _shares(yaws), scores / scores.std()
+    count, wanted, inputs = len(ANGLES), _soft_labels(yaws), scores / scores.std()
     weight = wanted @ (1 / wanted.sum(axis=0))[:, None] / count
 
     def loss(flat: Array) -> tuple[float, Array]:
@@ -137,19 +143,20 @@ def _regression(scores: Array, yaws: Array) -> Array:
     return np.asarray((found + found[::-1, ::-1]) / 2 / scores.std())
 
 
-def _weighted(final: PoseEstimator, trial: PoseEstimator, scores: Array, yaws: Array) -> Readout:
-    """How far to trust the HMMs, and the voter if it has scores, judged on persons whom the trial has not seen.
+def _calibrated_readout(final: PoseEstimator, trial: PoseEstimator, scores: Array, yaws: Array) -> Readout:
+    """Weigh the HMMs against the voter, and fit the confidence, on persons whom `trial` has not seen.
 
-    A few persons can settle no more than that: a whole regression learns how far just these turn their heads.
+    Only one factor each is fitted: a full regression on so few persons would learn how far just these turn their
+    heads.
     """
 
-    def weights(estimator: PoseEstimator, trusts: Sequence[float]) -> Array:
+    def weights(estimator: PoseEstimator, factors: Sequence[float]) -> Array:
         blocks = (estimator.readout.weights, np.eye(len(ANGLES)))
-        return np.concatenate([trust * block for trust, block in zip(trusts, blocks, strict=False)])
+        return np.concatenate([factor * block for factor, block in zip(factors, blocks, strict=False)])
 
-    options = itertools.product(_TRUSTS, repeat=scores.shape[1] // len(ANGLES))
+    options = itertools.product(_SCORE_WEIGHTS, repeat=scores.shape[1] // len(ANGLES))
     best = min(options, key=lambda t: np.abs(softmax(scores @ weights(trial, t), axis=1) @ ANGLES - yaws).mean())
-    poses = list(map(Readout(weights(trial, best), _AS_IT_IS).pose, scores))
+    poses = list(map(Readout(weights(trial, best), _IDENTITY_CURVE).pose, scores))
     exact = np.array([pose.orientation == orientation_of(yaw) for pose, yaw in zip(poses, yaws, strict=True)])
     (slope,), bias = logistic(logit([[pose.confidence] for pose in poses]), exact, 1e-6)
     return Readout(weights(final, best), np.array([slope, bias]))

@@ -20,10 +20,11 @@ from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_FRONTAL_YAW = 30  # up to here GP-ASM says better than a box where a face is
-_ALIGNED_YAW = 45  # and up to here its shapes are good enough to learn yaw from
-_YAW_MODES = 6
-_MATTE_UNIT, _MATTE_SIZE = 18, 144  # pixels
+_FRONTAL_YAW = 30  # degrees up to which GP-ASM places a face better than its box does
+_ALIGNED_YAW = 45  # degrees up to which its shapes are good enough to learn yaw from
+_YAW_MODES = 6  # shape modes from which yaw is regressed
+_MATTE_UNIT = 18  # pixels per face unit in the image that GrabCut segments
+_MATTE_SIZE = 144  # pixels along its side
 
 
 def posed_examples(rows: Sequence[Row], general: GeneralModel, check: FaceCheck) -> list[Example]:
@@ -55,7 +56,7 @@ def posed_examples(rows: Sequence[Row], general: GeneralModel, check: FaceCheck)
 
 
 def with_derived_yaw(faces: Sequence[Example], posed: Sequence[Example], general: GeneralModel) -> list[Example]:
-    """Many more people and scenes, whose yaw is derived from their shape by a regression on the posed faces."""
+    """`faces`, each with a yaw predicted from its shape by a regression on `posed`. They add many more people."""
     model = general.asm.shape
 
     def turn(shape: Array) -> Array:

@@ -15,8 +15,8 @@ from markovface.vision.pose import p2dhmm
 from markovface.vision.pose.p2dhmm import GRID
 from markovface.vision.pose.segmenter import BLOCKS, TO_BLOCKS, Segmenter, colour_blocks, observe_colour
 
-_COMPONENTS = 4
-_FACES = 1200
+_COMPONENTS = 4  # Gaussians in each state
+_MAX_FACES = 1200  # labelled faces to train on
 
 
 def train_segmenter(faces: Sequence[Example], rows: Sequence[Row], mean: Array, rng: np.random.Generator) -> Segmenter:
@@ -33,7 +33,7 @@ def train_segmenter(faces: Sequence[Example], rows: Sequence[Row], mean: Array, 
         return observe_colour(blocks), _states(inside)
 
     labelled = [face for face in faces if face.row.labels is not None]
-    chosen = [labelled[i] for i in rng.permutation(len(labelled))[:_FACES]]
+    chosen = [labelled[i] for i in rng.permutation(len(labelled))[:_MAX_FACES]]
     images, states = map(np.array, zip(*each_seeded(observed, chosen, rng), strict=True))
     return Segmenter(p2dhmm.from_states(images, states, _COMPONENTS))
 
@@ -46,7 +46,7 @@ def outline_blocks(points: Array, place: Similarity) -> Array:
 
 
 def _states(inside: Array) -> Array:
-    """The face's lines, and its run in each line, are cut into five equal parts."""
+    """(32, 32) each block's state. The face's lines, and its run in each line, are cut into five equal parts."""
 
     def parts(flags: Array) -> Array:
         first, last = np.flatnonzero(flags)[[0, -1]]

@@ -1,4 +1,4 @@
-"""Turns a half-turned face further, on a rough relief of the head. The few real profiles are all from one room."""
+"""Makes profiles by turning half-turned faces on a rough relief of the head. The few real ones are from one room."""
 
 import math
 from dataclasses import replace
@@ -11,15 +11,15 @@ from markovface.research.training.augment import SIZE, UNIT
 from markovface.research.training.examples import Example
 from markovface.vision.geometry import landmarks
 
-_GRID = 80  # the warp is worked out at this size
-_MOST_YAW = 78
+_GRID = 80  # samples along each side of the warp field
+_MAX_YAW = 78  # degrees; limits the added turn, though up to 25° is always allowed
 
 
 def turned(face: Example, rng: np.random.Generator) -> Example:
-    """Afterwards the points only tell where the face is."""
+    """The face turned 20° to 48° further, to the image's right. Its points then only tell where the face is."""
     yaw = abs(face.row.yaw or 0)
     face = face.flipped() if (face.row.yaw or 0) < 0 else face
-    angle = math.radians(rng.uniform(20, min(48, max(25, _MOST_YAW - yaw))))
+    angle = math.radians(rng.uniform(20, min(48, max(25, _MAX_YAW - yaw))))
     axis = ((np.arange(_GRID) + 0.5) * SIZE / _GRID - SIZE / 2) / UNIT
     points = (face.points - SIZE / 2) / UNIT
     moved = axis * math.cos(angle) + _relief(points, axis, axis[:, None]) * math.sin(angle)
