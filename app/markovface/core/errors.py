@@ -14,6 +14,10 @@ class MarkovFaceError(Exception):
         self.detail = f"{filename}: {detail}" if filename else detail
         super().__init__(self.detail)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can be raised across a pool of processes."""
+        return type(self), (self.code, self.cause, self.filename)
+
 
 class InputError(MarkovFaceError):
     """The request cannot be used as it is."""
@@ -29,6 +33,9 @@ class RefusedError(InputError):
     def __init__(self, reasons: Sequence[InputError]) -> None:
         super().__init__("enrollment_refused", "Nothing was enrolled. " + " ".join(r.detail for r in reasons))
         self.reasons = reasons
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reasons,)
 
 
 class NotFoundError(MarkovFaceError):

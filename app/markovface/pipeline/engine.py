@@ -1,6 +1,7 @@
 """Everything that looks at a photo, put together for one kind of features."""
 
 import io
+import math
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -70,9 +71,9 @@ class Engine:
         face.marks.frame.release()
         return found
 
-    def study(self, face: StoredFace | Face) -> Study:
-        """The face must be aligned."""
-        face = aligned_face(restore(face, self.finder.general)) if isinstance(face, StoredFace) else face
+    def study(self, face: StoredFace | Face, log_odds: float = math.inf) -> Study:
+        """The face must be aligned. `log_odds` are the finder's, for a stored face that has just been cut out."""
+        face = aligned_face(restore(face, self.finder.general), log_odds) if isinstance(face, StoredFace) else face
         observation = replace(self.observer, pose=self.sample_pose).observe(face)
         assert observation.features is not None
         return Study(face.marks, observation, self.learner.contribution(face.marks, observation.features))

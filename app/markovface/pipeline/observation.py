@@ -52,7 +52,8 @@ class Observer:
             with stage("features"):
                 features = self.scorer.describe(assessment, self.embedder.embed(marks.frame, marks.shape[None]))
         rating = Quality(features.quality if features else 0, assessment.problems)
-        return FaceObservation(face.box, face.log_odds, marks.points, pose, rating, features, assessment.is_face)
+        is_face = assessment.is_face(face.log_odds)
+        return FaceObservation(face.box, face.log_odds, marks.points, pose, rating, features, is_face)
 
     def pose_of(self, face: Face) -> Pose:
         with stage("pose"):

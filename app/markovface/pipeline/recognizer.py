@@ -75,7 +75,8 @@ class Recognizer:
         elif query.mode is Mode.MIXTURE:
             order[:AUTO_STATES] = np.argsort(-scores[:AUTO_STATES], kind="stable")
 
-        verdict = self.decision.verdict(scores[order], shortlist.size, face.quality.score, query.false_match_rate)
+        ranked = [shortlist.entries[i].features for i in order.tolist()]
+        verdict = self.decision.verdict(face.features, ranked, scores[order], shortlist.size, query.false_match_rate)
         candidates = []
         for i, confidence, rate in zip(order[: query.top_k], verdict.confidences, verdict.rates, strict=False):
             candidate = Candidate(shortlist.entries[i], float(confidence), float(rate), float(shortlist.distances[i]))

@@ -1,6 +1,7 @@
 """Enrollment: photos in, a retrained person out, all or nothing."""
 
 import hashlib
+import math
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -132,14 +133,15 @@ def _examine(request: Request, now: Snapshot) -> Examined:
             labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
             filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data)
             stored = cut_out(found.marks, labelled)
-            faces.append(_study(Sample(uuid.uuid4().hex, filename, digest.hexdigest(), stored, datetime.now(UTC)), now))
+            sample = Sample(uuid.uuid4().hex, filename, digest.hexdigest(), stored, datetime.now(UTC))
+            faces.append(_study(sample, now, found.log_odds))
         except InputError as error:
             refusals.append(error)
     return Examined(replace(request, images=(), landmarks=()), now.tag, faces, refusals)
 
 
-def _study(sample: Sample, now: Snapshot) -> _Face:
-    study = now.engine.study(sample.face)
+def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
+    study = now.engine.study(sample.face, log_odds)
     if not study.observation.is_face:
         raise InputError(
             "no_face", "No face was found: what looked like one is an object or an animal.", sample.filename

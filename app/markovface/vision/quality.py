@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from markovface.core.arrays import Array, Model
 from markovface.core.domain import Defect
@@ -30,7 +30,9 @@ _SMALL_UNIT = 20  # pixels between the eyes, which is a face about 50 pixels hig
 _DARK_LEVEL = 70  # of 255, in the brightest twentieth of the face, which dark skin in good light passes
 _TURNED_YAW = 40
 _CUT_OFF_SHARE = 0.06
-_SURE_FACE = 0.95  # which 3 in 1,000 held-out faces miss, and 9 in 10 of the likeliest spots in photos of things
+# Log odds. 3 in 1,000 held-out faces miss the first, and 9 in 10 of the likeliest spots in photos of things.
+_SURE_FACE = 3.0
+_SURE_TOGETHER = 10.0  # 998 in 1,000 poor training faces have 12 or more
 
 
 def measure(face: Alignment, yaw: float) -> Array:
@@ -72,9 +74,10 @@ class Assessment:
     # share a camera, a light or a covering, and then features overrate their likeness, even if training never saw it.
     look: Array
 
-    @property
-    def is_face(self) -> bool:
-        return bool(self.values[FACE] > _SURE_FACE)
+    def is_face(self, detection_log_odds: float) -> bool:
+        """Whether this closer look, alone and together with the detector's, rules out an object."""
+        log_odds = logit(self.values[FACE])
+        return bool(log_odds > _SURE_FACE and log_odds + detection_log_odds > _SURE_TOGETHER)
 
     @property
     def problems(self) -> tuple[Defect, ...]:

@@ -18,9 +18,8 @@ from markovface.vision.matching.strangers import best_of
 from markovface.vision.perceptron import Perceptron
 
 # Other cameras and populations differ from those seen here, so a threshold lets through less than the promised rate.
-_FAMILY_SHARE = 0.5  # of it, in the hardest family of situations
-_GROUP_SHARE = 0.7  # and in each group of clean faces
-_GROUPS_HELD = 0.95  # the last few groups are decided by one pair of faces each, often of one person
+_SHARE = 0.45  # of it, in the hardest family of situations and in the hardest groups of clean faces
+_HARDEST_GROUPS = 3  # their mean counts, since one pair of faces can decide any one of them
 _OWN_REFUSED = 0.002  # of a person's own clean photos, as outsiders. Five together then are refused 1% of the time
 
 
@@ -65,10 +64,13 @@ def _thresholds(best: Array, outcomes: Outcomes) -> Array:
     strangers, names, rates = best[outcomes.stranger], outcomes.situations[outcomes.stranger], np.array(RATES)
     families = indices_by(name.partition(":")[0] for name in names).values()
     groups = [rows for name, rows in indices_by(names).items() if name.partition(":")[0] in (ALIKE, GUESTS)]
-    measured = np.maximum(
-        np.max([np.quantile(strangers[rows], 1 - _FAMILY_SHARE * rates) for rows in families], axis=0),
-        np.quantile([np.quantile(strangers[rows], 1 - _GROUP_SHARE * rates) for rows in groups], _GROUPS_HELD, axis=0),
-    )
+    shares = _SHARE * rates
+    by_family = [np.quantile(strangers[rows], 1 - shares) for rows in families]
+    # The few searches of one group may pass by two standard errors of their count.
+    by_group = [
+        np.quantile(strangers[rows], 1 - (shares + 2 * np.sqrt(shares / len(rows))).clip(max=0.5)) for rows in groups
+    ]
+    measured = np.max([*by_family, np.sort(by_group, axis=0)[-_HARDEST_GROUPS:].mean(axis=0)], axis=0)
     return np.maximum.accumulate(np.maximum(measured, -ndtri(RATES)) + np.arange(len(RATES)) * 1e-6)
 
 

@@ -12,7 +12,7 @@ from markovface.core.parallel import each_seeded
 from markovface.research.training.perceptron import train_on_measures
 from markovface.research.training.quality import epochs
 from markovface.research.training.searches import Trial
-from markovface.vision.matching.strangers import StrangerModel
+from markovface.vision.matching.strangers import StrangerModel, likeness
 from markovface.vision.perceptron import Perceptron
 
 _NETWORKS = 8
@@ -55,7 +55,7 @@ class Outcomes:
 def fit_strangers(outcomes: Outcomes, deviation: float, rng: np.random.Generator) -> StrangerModel:
     """A first network, fitted to all cosines, says where each search's tail begins."""
     strangers = outcomes[outcomes.stranger]
-    values, sizes = strangers.cosines / deviation, strangers.sizes
+    values, sizes = likeness(strangers.cosines, deviation), strangers.sizes
     first = _fit(strangers.inputs, values, sizes, np.full(len(values), -np.inf), rng)
     mean, log_deviation = first(strangers.inputs).T
     floors = mean + np.exp(log_deviation) * ndtri((1 - _TAIL) ** (1 / sizes))

@@ -1,8 +1,8 @@
 """How often a stranger would be as like a person as this face is.
 
 No one threshold is right for all faces. So small networks say what to expect of strangers in each search: they give
-the mean μ and the deviation σ of their cosines, from the quality and the crowding of the face and of the person, and
-from how like the face is to the rest of the gallery. A cosine then has the score z = (cosine - μ) / σ, and the best
+the mean μ and the deviation σ of their `likeness`, from the quality and the crowding of the face and of the person, and
+from how like the face is to the rest of the gallery. A face then has the score z = (likeness - μ) / σ, and the best
 of N strangers reaches that score with the probability 1 - Φ(z)^N. They are fitted to the tails of simulated searches.
 """
 
@@ -17,6 +17,7 @@ from markovface.vision.perceptron import Perceptron
 RIVALS = 8  # the nearest other persons, who show how like the whole gallery a face is
 LARGEST_SIMULATED = 400  # persons. Past this, only the formula knows the size of the gallery
 _CAUTION = 1.5  # deviations among the networks, taken off their mean score: they disagree on unfamiliar faces
+_MOST_SHARED_LOOK = 0.6  # a cosine. Few strangers have more, while two frames of one face do
 _MOST_SAMPLES = 5  # more make no difference that training has seen
 
 
@@ -45,7 +46,7 @@ class Comparisons:
         face_groups, person_groups = (x[:, x.shape[1] - self.groups :] for x in (self.face_traits, self.person_traits))
         columns = [
             np.arcsinh(shared),
-            shared / np.sqrt(face_oddness * person_oddness),
+            np.minimum(shared / np.sqrt(face_oddness * person_oddness), _MOST_SHARED_LOOK),
             np.log(face_oddness),
             np.log(person_oddness),
             (face_groups * person_groups).sum(axis=1),
@@ -71,8 +72,13 @@ class StrangerModel(Model):
     def scores(self, cosines: Array, inputs: Array) -> Array:
         """From the cosines of `Comparisons`, and their `inputs`."""
         outputs = np.array([network(inputs) for network in self.networks], np.float64)
-        scores = (cosines / self.deviation - outputs[..., 0]) / np.exp(outputs[..., 1])
+        scores = (likeness(cosines, self.deviation) - outputs[..., 0]) / np.exp(outputs[..., 1])
         return np.asarray(scores.mean(axis=0) - _CAUTION * scores.std(axis=0))
+
+
+def likeness(cosines: Array, deviation: float) -> Array:
+    """Fisher's transformation, in units of `deviation`. Cosines end at one, and this does not, as a Gaussian needs."""
+    return np.asarray(np.arctanh(cosines.clip(-0.999, 0.999)) / deviation)
 
 
 def best_of(scores: Array, size: Array | int) -> Array:
