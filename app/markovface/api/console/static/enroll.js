@@ -4,6 +4,7 @@ import { button, count, heading, html, show } from "./dom.js";
 import { faceMarks, photo } from "./drawing.js";
 import { HINT, LandmarkEditor, PUPILS } from "./editor.js";
 import { addressOf, dropZone, PHOTOS, Status } from "./widgets.js";
+import { qualityText, refusalText } from "./wording.js";
 
 /** One photo that waits to be enrolled. It is ready once it has an editor. */
 class Draft {
@@ -23,7 +24,7 @@ class Draft {
     if (!usable.length) throw new Error(faces.length ? "The face is turned too far. Use a more frontal photo." : "No face was found.");
     const edit = (face, pinned) => {
       this.editor = new LandmarkEditor(this.file, address, image, face, pinned);
-      show(this.#body, this.editor.node);
+      show(this.#body, this.editor.node, html("p", { class: "soft" }, qualityText(face.quality)));
     };
     if (faces.length === 1) return edit(faces[0]);
     show(this.#body,
@@ -35,7 +36,7 @@ class Draft {
 export function enrollPage(signal, personId) {
   const drafts = new Set();
   const [status, tiles, viewer] = [new Status(), html("div", { class: "tiles" }), html("div", { class: "stack" })];
-  const name = html("input", { required: true, maxlength: 200, autocomplete: "off" });
+  const name = html("input", { required: true, maxlength: 200, autocomplete: "off", oninput: stopInsisting });
   const force = html("input", { type: "checkbox" });
   const forcing = html("label", { hidden: true }, force, "It is this person all the same");
   const submit = html("button", { class: "primary" }, "Enroll");
@@ -44,13 +45,20 @@ export function enrollPage(signal, personId) {
   // The address holds an id and not the name, which would stay in the browser's history.
   if (personId) status.during("Loading…", async () => (name.value = (await call("GET", `persons/${encodeURIComponent(personId)}`, { signal })).name));
 
+  /** Insisting holds only for the name and the photos that were refused. */
+  function stopInsisting() {
+    [force.checked, forcing.hidden] = [false, true];
+  }
+
   function remove(draft) {
+    stopInsisting();
     drafts.delete(draft);
     draft.node.remove();
   }
 
   function add(files) {
     status.say();
+    stopInsisting();
     for (const file of files) {
       const draft = new Draft(file, () => remove(draft));
       drafts.add(draft);
@@ -88,11 +96,12 @@ export function enrollPage(signal, personId) {
       parts.push(["images", file, stem + ending], ...(editor.labels ? [["landmarks", pointsFile(editor.labels, stem)]] : []));
     }
     const { person, warnings } = await call("POST", "enroll", { parts }).catch((error) => {
-      forcing.hidden = !error.problem?.errors?.some((reason) => reason.code === "different_person");
-      throw new Error(error.message.replaceAll(" Send force=true to add it anyway.", ""));
+      const errors = error.problem?.errors;
+      forcing.hidden = !errors?.some((reason) => reason.code === "different_person");
+      throw errors ? new Error(refusalText(errors)) : error;
     });
     drafts.forEach(remove);
-    [force.checked, forcing.hidden, name.value] = [false, true, ""];
+    name.value = "";
     const lines = [`Enrolled. ${person.name} now has ${count(person.samples, "photo")}.`, ...warnings.map((w) => w.detail)];
     status.say(lines.join("\n"), warnings.length ? "caution" : "done");
   }

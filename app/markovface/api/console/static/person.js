@@ -2,6 +2,7 @@ import { call, request } from "./api.js";
 import { button, count, heading, html, show } from "./dom.js";
 import { HINT, LandmarkEditor } from "./editor.js";
 import { addressOf, ask, Status } from "./widgets.js";
+import { qualityText } from "./wording.js";
 
 const SOURCES = { automatic: "Automatic landmarks", completed: "Partly labelled", labelled: "Labelled" };
 
@@ -41,7 +42,7 @@ export function personPage(signal, id) {
     const remove = async () => (await ask("Erase this photo?", html("p", {}, sample.filename), "Erase", { kind: "danger" }))
       && change("Erasing…", () => request("DELETE", route));
     return html("section", { class: "card", "aria-label": sample.filename }, image,
-      html("p", { class: "soft" }, sample.filename, html("br"), SOURCES[sample.landmark_source]),
+      html("p", { class: "soft" }, sample.filename, html("br"), SOURCES[sample.landmark_source], html("br"), qualityText(sample.quality)),
       html("div", { class: "row" }, button("Landmarks", () => change("Correcting…", () => correct(route, file, image))), button("Erase photo", remove, "danger")));
   }
 

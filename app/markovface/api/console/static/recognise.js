@@ -4,18 +4,20 @@ import { bar, button, heading, html, show, table } from "./dom.js";
 import { dial, faceMarks, facing, photo } from "./drawing.js";
 import { whyView } from "./why.js";
 import { addressOf, dropZone, PHOTOS, Status } from "./widgets.js";
+import { qualityText, whyUnknown } from "./wording.js";
 
 const nameOf = (face) => face.match?.name ?? "Unknown";
 
 function faceCard(face, explain) {
   const { pose, candidates } = face;
   const rows = candidates.map((c) => [c.name, bar(c.confidence, `${(100 * c.confidence).toFixed(1)}%`), c.distance.toFixed(3)]);
-  const lacking = face.landmarks ? ["Nobody is enrolled yet. ", html("a", { href: "#enroll" }, "Enroll somebody")] : "Turned too far to name.";
+  const first = face.reason === "nobody_enrolled" && [" ", html("a", { href: "#enroll" }, "Enroll somebody")];
   return html("section", { class: "card" },
     html("div", { class: "row spread" },
-      html("div", {}, html("h2", {}, nameOf(face)), html("p", { class: "soft" }, `Facing: ${facing(pose.yaw)}. Roll: ${Math.round(pose.roll)}°.`)),
+      html("div", {}, html("h2", {}, nameOf(face)), html("p", { class: "soft" }, `Facing: ${facing(pose.yaw)}. Roll: ${Math.round(pose.roll)}°. ${qualityText(face.quality)}`)),
       dial(pose.yaw)),
-    rows.length ? table(["Candidate", "Confidence", "Distance"], rows) : html("p", { class: "soft" }, lacking),
+    face.reason && html("p", {}, whyUnknown(face), first),
+    rows.length > 0 && table(["Candidate", "Confidence", "Distance"], rows),
     explain && face.landmarks && rows.length > 0 && html("div", {}, button("Why?", explain)));
 }
 
