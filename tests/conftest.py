@@ -7,8 +7,11 @@ from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
 from markovface.api.application import create_app
-from markovface.core.resources import models_folder
+from markovface.core.domain import FeatureKind, quietly
 from markovface.core.settings import Settings
+from markovface.pipeline.engine import build_engine
+from markovface.services.rebuild import upgrade
+from markovface.services.wiring import open_storage
 from markovface.vision.models import ModelStore
 from tests import databases
 from tests.faces import enroll
@@ -51,8 +54,11 @@ def needed(variable, what):
 
 @contextmanager
 def serving(folder, **settings):
-    app = create_app(Settings(threads=2, **databases.storage(folder) | settings))
-    with TestClient(app, base_url="http://localhost") as client:
+    """A service in this process, prepared as `markovface serve` prepares one."""
+    settings = Settings(threads=2, **databases.storage(folder) | settings)
+    with open_storage(settings) as (database, engines):
+        upgrade(database, engines, settings.features, quietly)
+    with TestClient(create_app(settings), base_url="http://localhost") as client:
         yield client
 
 
@@ -74,7 +80,17 @@ def office(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def store():
-    return ModelStore.open(models_folder())
+    return ModelStore.open()
+
+
+@pytest.fixture(scope="session")
+def engine(store):
+    return build_engine(store, Settings(), FeatureKind.DESCRIPTOR)
+
+
+@pytest.fixture(scope="session")
+def finder(engine):
+    return engine.finder
 
 
 @pytest.fixture(scope="session")

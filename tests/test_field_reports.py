@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from markovface.core.domain import StoredFace
+from markovface.core.arrays import Model
+from markovface.core.domain import Quality, Sample, StoredFace
 from markovface.core.settings import Settings
-from markovface.pipeline.gallery import Entry, Gallery, PersonFeatures
+from markovface.pipeline.index import Entry, MemoryIndex
 from markovface.storage.database import Database
 from markovface.storage.sqlite import FILE_NAME
+from markovface.vision.matching.records import PersonFeatures
 from tests.conftest import ENROLLED, serving
 from tests.databases import sql
 from tests.faces import (
@@ -47,7 +49,9 @@ def test_delete_leaves_no_byte_in_the_file_its_free_pages_or_its_log(client, tmp
     enrolled = enroll(client, 2, name="Ada Lovelace")
     route = f"/persons/{enrolled['person']['id']}"
     rows = sql(
-        tmp_path, "SELECT image, points, templates, model FROM samples JOIN derived USING (person) WHERE person = 2"
+        tmp_path,
+        "SELECT image, points, templates, model, data FROM samples JOIN derived USING (person) "
+        "JOIN contributions ON sample = samples.key WHERE person = 2",
     )
     traces = [b"Ada Lovelace", enrolled["person"]["id"].encode(), *(blob[900:912] for blob in rows[0])]
 
@@ -67,16 +71,19 @@ def test_delete_leaves_no_copy_that_sqlite_made_while_it_balanced_its_pages(tmp_
     """With `secure_delete` alone, some of these rows survive."""
     database, rng, living, erased = Database(Settings(data_dir=tmp_path)), np.random.default_rng(0), [], set()
     for _ in range(3):
-        with database.write() as repository:
+        with database.write() as transaction:
             for _ in range(1200):
                 name, person_id, filename = (f"mark{rng.bytes(14).hex()}" for _ in range(3))
-                person = repository.add_person(name + "x" * rng.integers(60), person_id)
+                person = transaction.persons.add(name + "x" * rng.integers(60), person_id)
                 stored = StoredFace(bytes(int(rng.integers(300))), np.zeros((2, 2)), np.zeros(2, bool))
-                repository.add_sample(person, filename, filename, stored)
+                sample = transaction.samples.add(
+                    person, Sample(person_id[:32], filename, filename, stored, person.created_at)
+                )
+                transaction.features.put_contribution(sample.id, "tag", Quality(1, (filename,)), Model())
                 living.append((person, {name, person_id, filename}))
             for _ in range(1000):
                 person, marks = living.pop(rng.integers(len(living)))
-                repository.remove_person(person)
+                transaction.persons.remove(person)
                 erased |= marks
     database.scrub()
     database.close()
@@ -91,10 +98,10 @@ def test_once_a_write_returns_every_replica_sees_it(client, tmp_path):
         assert named(other, orl(2, 6)) is None
         route = f"/persons/{enroll(client, 2)['person']['id']}"
         assert named(other, orl(2, 6)) == "s2"
-        registry = other.app_state["runtime"].services.registry
-        (entry,) = registry.snapshot().gallery.entries
+        gallery = other.app_state["runtime"].services.gallery
+        (entry,) = gallery.snapshot().index.entries
         enroll(client, 3)
-        assert registry.snapshot().gallery.entries[0] is entry, "only what changed is read"
+        assert gallery.snapshot().index.entries[0] is entry, "only what changed is read"
         client.patch(route, json={"name": "Ada"})
         assert named(other, orl(2, 6)) == "Ada"
         client.delete(route)
@@ -122,7 +129,7 @@ def test_requests_of_mixed_sizes_leave_nothing_behind(office):
 def test_a_search_of_200_000_templates_is_exact_and_a_write_copies_none_of_them():
     rng = np.random.default_rng(0)
     templates = rng.standard_normal((100_000, 2, 64), np.float32).astype(np.float16)
-    gallery = Gallery(Entry(str(i), "", PersonFeatures(rows, 0, 2)) for i, rows in enumerate(templates))
+    gallery = MemoryIndex(Entry(str(i), "", PersonFeatures(rows, None, None, 0, 2)) for i, rows in enumerate(templates))
     for probe in rng.standard_normal((5, 64), np.float32):
         exact = np.linalg.norm(templates - probe.astype(float), axis=2).min(axis=1)
         entries, distances = gallery.nearest(probe, 10)
@@ -130,7 +137,7 @@ def test_a_search_of_200_000_templates_is_exact_and_a_write_copies_none_of_them(
         assert distances == pytest.approx(np.sort(exact)[:10])
     tracemalloc.start()
     after = gallery.updated(
-        {int(entries[0].id): None, 100_000: Entry("new", "", PersonFeatures(probe[None] + 0.1, 0, 1))}
+        {int(entries[0].id): None, 100_000: Entry("new", "", PersonFeatures(probe[None] + 0.1, None, None, 0, 1))}
     )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

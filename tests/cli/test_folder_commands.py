@@ -49,7 +49,7 @@ def test_a_folder_as_people_keep_it(command, office, tmp_path):
 
     first = command("enroll", folder)
     assert (first.returncode, first.stdout) == (1, "Persons: 2. Photos: 5 added, 0 already there, 1 refused.\n")
-    assert first.stderr.endswith("Enrolling: 2/2\nRefused: Ada [b]/wall.png: No face was found.\n")
+    assert first.stderr.endswith("Enrolling: 3/3\nRefused: Ada [b]/wall.png: No face was found.\n")
     (folder / "Ada [b]" / "wall.png").unlink()
     second = command("enroll", folder)
     assert (second.returncode, second.stdout) == (0, "Persons: 2. Photos: 0 added, 5 already there, 0 refused.\n")

@@ -1,13 +1,14 @@
 import base64
 import io
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
-from markovface.services.registry import Registry
+from markovface.storage.features import FeatureRepository
 from markovface.vision.geometry import landmarks
 from tests.faces import (
     detected_points,
@@ -120,7 +121,7 @@ def test_every_bad_file_is_listed_and_nothing_changes(client, name):
 
 
 def test_a_failure_after_the_samples_are_written_leaves_nothing(client, monkeypatch):
-    monkeypatch.setattr(Registry, "derive", lambda *_: 1 / 0)
+    monkeypatch.setattr(FeatureRepository, "put_person", lambda *_: 1 / 0)
     problem(send_enroll(client, "Ada", [("a", orl(2, 1))]), 500, "internal_error")
     assert everyone(client) == []
 
@@ -140,7 +141,7 @@ def test_the_same_photo_is_stored_once_but_takes_new_labels(client):
     first = enroll(client, 2, [1, 1])
     eyes = points_file(detected_points(client, orl(2, 1))[landmarks.PUPILS].tolist())
     again = send_enroll(client, "s2", [("copy.pgm", orl(2, 1))], [("copy.json", eyes)]).json()
-    assert again["samples"] == [first["samples"][0] | {"landmark_source": "completed"}]
+    assert again["samples"] == [first["samples"][0] | {"landmark_source": "completed", "quality": ANY}]
     assert [warning["code"] for warning in again["warnings"]] == ["duplicate_photo"]
     assert everyone(client) == [("s2", 1)]
 

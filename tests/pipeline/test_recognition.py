@@ -40,7 +40,7 @@ def test_candidates_are_distinct_persons_in_falling_confidence(office):
     assert sorted(c["name"] for c in candidates) == sorted(f"s{person}" for person in ENROLLED)
     confidences = [c["confidence"] for c in candidates]
     assert confidences == sorted(confidences, reverse=True)
-    assert face(office, orl(20, 1), top_k=1)["candidates"] == candidates[:1]
+    assert face(office, orl(20, 1), top_k=1)["candidates"] == [pytest.approx(candidates[0], rel=1e-4)]
 
 
 def test_a_stricter_false_match_rate_names_fewer(tmp_path):

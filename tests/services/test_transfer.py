@@ -29,7 +29,7 @@ def exported(client):
 def imported(client, folder, data, merge=False):
     services = client.app_state["runtime"].services
     (folder / "faces.jsonl").write_bytes(data)
-    return transfer.import_(services.database, services.registry, folder / "faces.jsonl", quietly, merge=merge)
+    return transfer.import_(services.database, services.gallery, folder / "faces.jsonl", quietly, merge=merge)
 
 
 def test_everybody_arrives_whole_and_only_once(tmp_path):

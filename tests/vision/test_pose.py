@@ -25,7 +25,7 @@ def posed(data_sets):
 
 
 def test_the_dense_scan_equals_the_perceptron_on_each_window(store):
-    sieve, picture = store.finder(0.1).cascade.sieve, decode(group_photo(orl(2, 1)))
+    sieve, picture = store.cascade().sieve, decode(group_photo(orl(2, 1)))
     cells = cell_map(picture.view(Similarity(0.2), 64, 72))
     windows = np.lib.stride_tricks.sliding_window_view(cells, (8, 8, 8)).reshape(9, 7, -1)
     hidden, last = sieve.layers
@@ -90,11 +90,11 @@ def test_small_grey_crops_with_the_whole_image_as_their_box(office, posed, margi
     assert np.mean(near) >= 0.85
 
 
-def test_studio_portraits_are_frontal_and_their_background_is_told_from_the_face(data_sets, store):
+def test_studio_portraits_are_frontal_and_their_background_is_told_from_the_face(data_sets, store, finder):
     rows = [
         r for r in read_manifest(data_sets / "muct" / "manifest.csv") if r.role != "train" and r.path.stem[5] == "a"
     ]
-    finder, (segmenter,) = store.finder(0.1), store.pose(PoseKind.MASKED).segmenters
+    (segmenter,) = store.pose(PoseKind.MASKED).segmenters
     frontal, overlaps = [], []
     for picture in (row.load() for row in rows):
         found = finder.find(picture)[0]

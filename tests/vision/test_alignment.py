@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from markovface.core.domain import FeatureKind
-from markovface.pipeline.recognizer import PersonModel
+from markovface.pipeline.fitting import aligned_face
+from markovface.pipeline.learning import PersonModel
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.procrustes import mean_shape, to_tangent
 from markovface.vision.geometry.similarity import Similarity
@@ -16,11 +16,6 @@ from tests.faces import orl
 similarities = st.builds(
     Similarity, st.complex_numbers(min_magnitude=0.1, max_magnitude=100), st.complex_numbers(max_magnitude=1000)
 )
-
-
-@pytest.fixture(scope="module")
-def finder(store):
-    return store.finder(0.1)
 
 
 def aligned(finder, person, number):
@@ -108,9 +103,9 @@ def test_a_labelled_point_pulls_its_neighbours(finder):
 
 
 @pytest.mark.parametrize("photos", [1, 5])
-def test_a_d_asm_learns_how_its_person_was_labelled(store, finder, photos):
+def test_a_d_asm_learns_how_its_person_was_labelled(engine, finder, photos):
     """The jaw is labelled further in than GP-ASM would put it. The person's model must follow, on a new photo."""
-    recognizer, jaw = store.recognizer(FeatureKind.DESCRIPTOR, 0.01), slice(0, 15)
+    jaw = slice(0, 15)
 
     def relabelled(face):
         shape = face.shape.copy()
@@ -118,8 +113,9 @@ def test_a_d_asm_learns_how_its_person_was_labelled(store, finder, photos):
         return finder.general.framed(face.frame.picture, face.frame.to_image(shape))
 
     samples = [relabelled(aligned(finder, 2, number)) for number in range(1, photos + 1)]
-    parts = PersonModel.from_bytes(recognizer.learn(samples)[1].to_bytes()).parts
-    model, probe = recognizer.prior.assemble(parts), aligned(finder, 2, 6)
+    trained = engine.learner.learn_from(*(engine.study(aligned_face(sample)).contribution for sample in samples))
+    parts = PersonModel.from_bytes(trained.model.to_bytes()).parts
+    model, probe = engine.learner.prior.assemble(parts), aligned(finder, 2, 6)
     found, wanted = probe.frame.to_image(model.search(probe.frame, probe.shape)), relabelled(probe).points
     assert type(model) is type(finder.general.asm)
     assert error(found[jaw], wanted[jaw]) < 0.8 * error(probe.points[jaw], wanted[jaw])

@@ -107,6 +107,8 @@ def test_enroll_with_a_corrected_landmark_recognise_explain_and_erase(page, serv
     visit(page, "Recognise")
     choose(page, ("probe.png", group_photo(orl(2, 6), orl(20, 1), zooms=[2, 1.5])))
     expect(page.get_by_role("heading", level=2)).to_have_text([NAME, "Unknown"])
+    expect(page.get_by_text("Not like anybody enrolled")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Quality: \d+%"))).to_have_count(2)
     press(page, "Why?")
     why = page.get_by_role("region", name="Why")
     expect(why.get_by_role("group", name="Aligned as")).to_have_count(3)
@@ -163,6 +165,28 @@ def test_a_dropped_group_photo_asks_which_face_and_faults_are_shown(page, servic
     press(page, "Enroll")
     expect(page.get_by_text("Ada now has 1 photo.")).to_be_visible()
     assert named(service, orl(3, 1)) == "Ada"
+
+
+def test_insisting_holds_only_for_the_photo_and_the_name_that_were_refused(page, service):
+    enroll(service, 2)
+    visit(page, "Enroll")
+    choose(page, ("other.png", group_photo(orl(3, 1))))
+    page.get_by_label("Name").fill("s2")
+    insist = page.get_by_label("It is this person all the same")
+    for change in (
+        lambda: choose(page, ("more.png", group_photo(orl(4, 1)))),
+        lambda: page.get_by_label("Name").fill("s2 "),
+    ):
+        press(page, "Enroll")
+        expect(page.get_by_text("other.png: This does not look like the same person.")).to_be_visible()
+        insist.check()
+        page.shot("insist")
+        change()
+        expect(insist).not_to_be_checked()
+    press(page, "Enroll")
+    insist.check()
+    press(page, "Enroll")
+    expect(page.get_by_text("s2 now has 7 photos.")).to_be_visible()
 
 
 def test_a_video_becomes_a_timeline(page, service):

@@ -35,7 +35,8 @@ def replicas(tmp_path_factory):
 
 
 def test_many_that_open_a_new_database_together_migrate_it_once(tmp_path):
-    code = "import sys, markovface.core.settings as s, markovface.storage.database as d; print(flush=True); input(); d.Database(s.Settings())"
+    imports = "from markovface.core.settings import Settings; from markovface.storage.database import Database"
+    code = f"{imports}; print(flush=True); input(); Database(Settings())"
     with ExitStack() as stack:
         openers = [stack.enter_context(start_python(code, tmp_path)) for _ in range(4)]
         for opener in openers:

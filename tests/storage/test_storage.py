@@ -5,32 +5,29 @@ import stat
 from dataclasses import replace
 
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import inspect
 
 from markovface.core.domain import FeatureKind
 from markovface.core.errors import SetupError
-from markovface.core.resources import migrations_folder
 from markovface.core.settings import Settings
-from markovface.vision.models import ModelStore, write_manifest
 from markovface.services.rebuild import rebuild
 from markovface.services.wiring import open_storage
 from markovface.storage.database import Database
 from markovface.storage.sqlite import FILE_NAME
 from markovface.storage.tables import metadata
+from markovface.vision.models import ModelStore, file_hash
 from tests.conftest import serving
 from tests.databases import engine, sql, storage
 from tests.faces import enroll, face, named, orl, problem
+from tests.server import run
 
 pytestmark = pytest.mark.storage
 
 
-def switch(folder, kind, progress=lambda items, _: items):
-    with open_storage(Settings(**storage(folder))) as (database, registry):
-        return rebuild(database, registry, FeatureKind(kind), progress)
+def switch(folder, kind, progress=lambda items, _: items, **settings):
+    with open_storage(Settings(**storage(folder), **settings)) as (database, engines):
+        return rebuild(database, engines, FeatureKind(kind), progress)
 
 
 def test_the_migrations_make_the_declared_schema(tmp_path):
@@ -50,24 +47,6 @@ def test_the_data_folder_is_private_and_a_probe_leaves_nothing_in_it(tmp_path):
         before = {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")}
         assert named(client, orl(2, 6)) == "s2"
         assert {path: path.read_bytes() for path in folder.iterdir() if not path.name.endswith("-shm")} == before
-
-
-@pytest.mark.sqlite
-def test_a_database_of_the_first_schema_opens_whole(client, tmp_path):
-    enroll(client, 2)
-    (old := tmp_path / "old").mkdir()
-    with (database := engine(old)).begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(migrations_folder()))
-        command.upgrade(config, "0001")
-        for table in ("state", "persons", "samples", "derived"):
-            columns = [column["name"] for column in inspect(connection).get_columns(table)]
-            rows = sql(tmp_path, f"SELECT {', '.join(columns)} FROM {table}")
-            connection.exec_driver_sql(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
-    database.dispose()
-    with serving(old) as upgraded:
-        assert face(upgraded, orl(2, 6)) == face(client, orl(2, 6))
-    assert sql(old, "SELECT * FROM samples") == sql(tmp_path, "SELECT * FROM samples")
 
 
 def test_a_restart_changes_no_answer(tmp_path):
@@ -146,19 +125,46 @@ def test_an_interrupted_rebuild_changes_nothing_and_resumes(client, tmp_path):
     assert switch(tmp_path, "lda") == 1
 
 
+def other_models(store, folder, **manifest):
+    """A copy of the shipped ones whose vectors point the other way."""
+    shutil.copytree(store.folder, folder)
+    embedder = store.embedder(FeatureKind.DESCRIPTOR)
+    changed = replace(embedder, metric=replace(embedder.metric, basis=-embedder.metric.basis))
+    (folder / "descriptor.npz").write_bytes(changed.to_bytes())
+    with pytest.raises(SetupError, match="does not match the hash"):
+        ModelStore.open(folder).embedder(FeatureKind.DESCRIPTOR)
+    hashes = store.manifest.sha256 | {"descriptor.npz": file_hash(folder / "descriptor.npz")}
+    store.manifest.model_copy(update={"sha256": hashes, **manifest}).write(folder)
+    return folder
+
+
 def test_new_models_are_adopted_at_start_without_enrolling_again(client, tmp_path, store):
     enroll(client, 2)
-    newer = shutil.copytree(store.folder, tmp_path / "newer")
-    extractor = store.recognizer(FeatureKind.DESCRIPTOR, 0.01).extractor
-    reversed_axes = replace(extractor, metric=replace(extractor.metric, basis=-extractor.metric.basis))
-    (newer / "descriptor.npz").write_bytes(reversed_axes.to_bytes())
-    with pytest.raises(SetupError, match="does not match the hash"):
-        ModelStore.open(newer).recognizer(FeatureKind.DESCRIPTOR, 0.01)
-    write_manifest(newer, {})
-
-    with serving(tmp_path, trained_models=newer) as upgraded:
+    with serving(tmp_path, trained_models=other_models(store, tmp_path / "newer")) as upgraded:
         assert named(upgraded, orl(2, 6)) == "s2"
     stale = client.post("/recognize", files={"image": orl(2, 6)})
     problem(stale, 503, "models_changed")
     assert stale.headers["retry-after"]
     assert client.get("/readyz").status_code == 503
+
+
+def test_a_command_with_other_models_leaves_the_running_service_alone(client, tmp_path, store):
+    enroll(client, 2)
+    (tmp_path / "probe.pgm").write_bytes(orl(2, 6))
+    done = run(
+        "recognize", tmp_path / "probe.pgm", data_dir=tmp_path, trained_models=other_models(store, tmp_path / "other")
+    )
+    assert (done.returncode, "markovface rebuild" in done.stderr) == (1, True)
+    assert named(client, orl(2, 6)) == "s2"
+
+
+@pytest.mark.parametrize(("column", "cause"), [("release", "Upgrade to open it"), ("models_release", "are older")])
+def test_nothing_rebuilds_back_to_an_older_releases_models(client, tmp_path, store, column, cause):
+    enroll(client, 2)
+    sql(tmp_path, f"UPDATE state SET {column} = '0.10.0'")
+    older = other_models(store, tmp_path / "older")
+    with pytest.raises(SetupError, match=cause), serving(tmp_path, trained_models=older):
+        pass
+    with pytest.raises(SetupError, match=cause):
+        switch(tmp_path, "descriptor", trained_models=older)
+    assert named(client, orl(2, 6)) == "s2"

@@ -10,7 +10,7 @@ from PIL import Image
 
 from markovface.core.errors import SetupError
 from markovface.research.datasets import read_manifest
-from markovface.vision.features.sface import SFaceFeatures
+from markovface.vision.features.sface import SFaceNetwork
 from markovface.vision.neural import SFACE, YUNET
 from tests.conftest import ENROLLED, serving
 from tests.databases import free_port
@@ -105,9 +105,9 @@ def test_enrolled_persons_are_named_and_strangers_are_not(neural, mode):
     ("person", "query", "passes"), [(2, {}, 1), (20, {}, 1), (2, {"shortlist": 3}, 4), (2, {"mode": "paper"}, 11)]
 )
 def test_a_pass_is_only_spent_on_those_who_could_win(neural, monkeypatch, person, query, passes):
-    shapes, embed = [], SFaceFeatures._embed
+    shapes, embed = [], SFaceNetwork.__call__
     monkeypatch.setattr(
-        SFaceFeatures, "_embed", lambda self, frame, shape: shapes.append(shape) or embed(self, frame, shape)
+        SFaceNetwork, "__call__", lambda self, frame, shape: shapes.append(shape) or embed(self, frame, shape)
     )
     found = face(neural, orl(person, 7), explain=True, **query)
     assert len(shapes) == len({shape.tobytes() for shape in shapes}) == passes

@@ -1,0 +1,109 @@
+"""Which photos may join a person."""
+
+import pytest
+
+from markovface.research.datasets import indices_by, read_manifest
+from markovface.vision.geometry import landmarks
+from tests.conftest import serving
+from tests.faces import enroll, faces, group_photo, named, orl, points_file, problem, send_enroll
+from tests.server import run
+
+ROOT = "/api/v1/recognition"
+
+
+def refused(reply):
+    return {error["filename"]: error["code"] for error in problem(reply, 422, "enrollment_refused")["errors"]}
+
+
+def photos(*pairs):
+    return [(f"{person}-{number}.pgm", orl(person, number)) for person, number in pairs]
+
+
+@pytest.mark.storage
+def test_a_stranger_does_not_join_a_person_with_one_photo_and_is_told_how_to_insist(client):
+    enroll(client, 2, [1])
+    for stranger in (3, 4, 5, 7, 11):
+        reply = send_enroll(client, "s2", photos((2, 3), (stranger, 1)))
+        assert refused(reply) == {f"{stranger}-1.pgm": "different_person"}
+        assert "force=true" in reply.json()["detail"]
+    assert enroll(client, 3, [1], name="s2", force="true")["person"]["samples"] == 2
+
+
+@pytest.mark.storage
+def test_a_file_sent_again_with_landmarks_on_another_face_is_checked(client):
+    photo = group_photo(orl(2, 1), orl(3, 1), zooms=[2, 1.5])
+    own, other = (points_file([f["landmarks"][i] for i in landmarks.FIVE]) for f in faces(client, photo, "/detect"))
+    send_enroll(client, "Ada", [("a.png", photo)], [("a.json", own)]).raise_for_status()
+    assert refused(send_enroll(client, "Ada", [("a.png", photo)], [("a.json", other)])) == {"a.png": "different_person"}
+    assert [named(client, orl(person, 1)) for person in (2, 3)] == ["Ada", None]
+    send_enroll(client, "Ada", [("a.png", photo)], [("a.json", other)], force="true").raise_for_status()
+    assert [named(client, orl(person, 1)) for person in (2, 3)] == [None, "Ada"]
+
+
+@pytest.mark.storage
+@pytest.mark.parametrize("outsiders", [[(10, 1)], [(10, 1), (10, 2)]])
+def test_outsiders_among_a_new_persons_photos_are_refused_before_anything_is_stored(client, outsiders):
+    sent = photos(*outsiders, (2, 1), (2, 2), (2, 3))
+    assert refused(send_enroll(client, "Ada", sent)) == dict.fromkeys([n for n, _ in sent[:-3]], "different_person")
+    assert client.get("/persons").json()["total"] == 0
+    warnings = send_enroll(client, "Ada", sent[len(outsiders) - 1 :], force="true").json()["warnings"]
+    assert [(w["code"], w["filename"]) for w in warnings] == [("photos_disagree", sent[-4][0])]
+
+
+def test_the_command_refuses_the_outsider_even_if_it_comes_first(tmp_path):
+    (folder := tmp_path / "photos" / "Ada").mkdir(parents=True)
+    for name, data in photos((10, 1), (2, 1), (2, 2), (2, 3)):
+        (folder / name).write_bytes(data)
+    done = run("enroll", folder.parent, data_dir=tmp_path)
+    assert (done.returncode, done.stdout) == (1, "Persons: 1. Photos: 3 added, 0 already there, 1 refused.\n")
+    assert "Refused: Ada/10-1.pgm: This is clearly not the person" in done.stderr
+
+
+@pytest.mark.storage
+def test_compreface_refuses_only_a_face_that_is_recognised_as_somebody_else(client):
+    def add(subject, person):
+        return client.post(f"{ROOT}/faces", params={"subject": subject}, files={"file": orl(person, 6)}).status_code
+
+    enroll(client, 2)
+    enroll(client, 3)
+    assert [add("s2", 3), add("s2", 20), add("s2", 2), add("new", 3)] == [400, 201, 201, 201]
+
+
+@pytest.mark.parametrize(("features", "most_others", "most_own"), [("descriptor", 5, 15), ("sface", 1, 3)])
+def test_mix_ups_and_refusals_on_news_photos(data_sets, model_dir, tmp_path, features, most_others, most_own):
+    """Percentages, with one photo stored. Five photos of one person are hardly ever taken for two people."""
+    rows = [row for row in read_manifest(data_sets / "lfw" / "manifest.csv") if row.role == "gallery"]
+    files = [
+        [(rows[i].path.name, rows[i].path.read_bytes()) for i in own]
+        for own in indices_by(r.person for r in rows).values()
+    ]
+    with serving(tmp_path, features=features, model_dir=model_dir) as client:
+
+        def is_refused(name, sent):
+            return "different_person" in send_enroll(client, name, sent, select="central").text
+
+        others = own = together = 0
+        for number, person in enumerate(files):
+            together += is_refused("together", person)
+            send_enroll(client, "alone", person[:1], select="central")
+            others += sum(
+                send_enroll(client, "alone", files[number - k][:1], select="central").is_success for k in (1, 2)
+            )
+            own += is_refused("alone", person[1:2])
+            client.delete(f"{ROOT}/subjects").raise_for_status()
+    assert len(files) == 100
+    assert (others / 2 <= most_others, own <= most_own, together <= 2) == (True, True, True), (
+        others / 2,
+        own,
+        together,
+    )
+
+
+@pytest.mark.parametrize("features", ["descriptor", "sface"])
+def test_an_object_is_never_enrolled_even_by_force(data_sets, model_dir, tmp_path, features):
+    with_people = ("crab/image_0019.jpg", "kangaroo/image_0018.jpg", "kangaroo/image_0024.jpg")
+    rows = [row for row in read_manifest(data_sets / "caltech" / "manifest.csv") if row.role == "probe"]
+    with serving(tmp_path, features=features, model_dir=model_dir) as client:
+        for row in (row for row in rows if not row.path.as_posix().endswith(with_people)):
+            send_enroll(client, str(row.path), [("a.jpg", row.path.read_bytes())], select="largest", force="true")
+        assert [person["name"] for person in client.get("/persons").json()["items"]] == []
