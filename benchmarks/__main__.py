@@ -3,6 +3,8 @@
 import itertools
 import os
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,19 +13,23 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 import typer
 
 from benchmarks import material
-from benchmarks.peers import Pipeline, dlib_pipeline, opencv_pipeline
+from benchmarks.peers import dlib_pipeline, opencv_pipeline
 from benchmarks.service import Service, Timing, pinned, serving
+from markovface import MarkovFace
+from markovface.core.limits import MAX_SAMPLES_PER_PERSON
 from markovface.core.settings import load_settings
 from markovface.research.datasets import read_manifest
 from markovface.services.wiring import configure_libraries
 
-_STAGES = ("decode", "detect", "align", "pose", "features", "search", "chain", "gallery")
+_STAGES = ("decode", "detect", "align", "pose", "quality", "features", "search", "chain", "gallery")
 _MIXED_SIZES = ((120, 160), (240, 320), (480, 640), (700, 900), (960, 1280), (1500, 2000))
+T = TypeVar("T")
 Runs = dict[str, list[Timing]]
 
 
@@ -117,6 +123,39 @@ class Benchmark:
         for name, s, w in zip(services, search, write, strict=True):
             print(f"| {name} | {s:.1f} ({s / search[0]:.2f}) | {w:.0f} ({w / write[0]:.2f}) | {memory[name]:.0f} |")
 
+    def samples(self) -> None:
+        """Adding a photo to a person who has one, and to one who has nearly as many as there can be."""
+        row, turns = self.gallery[0], 20
+        with serving(shutil.copytree(self.scratch / "descriptor", self.scratch / "samples"), self.one) as service:
+            for start in range(0, MAX_SAMPLES_PER_PERSON - turns, 98):
+                service.send(material.more_photos(row, "many", range(start, start + 98)))
+            few, many = [], []
+            for turn in range(turns):
+                service.send(material.more_photos(row, f"one {turn}", range(1)))
+                few.append(service.send(material.more_photos(row, f"one {turn}", range(1, 2))))
+                many.append(service.send(material.more_photos(row, "many", range(-turn - 1, -turn))))
+        times = f"{_median(few):.0f} ms; {_median(many):.0f} ms ({_median(many) / _median(few):.2f})"
+        _line("Adding a photo to a person with one sample; with 980 to 999", times)
+
+    def interfaces(self) -> None:
+        """The same photos through the library, here and against a server, and one through the command."""
+        folder, photos = self.scratch / "descriptor", self.photos[::5]
+        with (
+            serving(folder, self.one) as service,
+            MarkovFace(data_dir=folder) as here,
+            MarkovFace(url=service.url) as there,
+        ):
+            runners = {
+                "in process": partial(self._peer, here.recognize),
+                "against a server": partial(_timed, there.recognize),
+            }
+            runs = self._in_turns(runners, photos)
+            command = [sys.executable, "-m", "markovface", "recognize", self.rows[0].path, "--url", service.url]
+            calls = [_timed(partial(subprocess.run, check=True, capture_output=True), command) for _ in range(7)]
+        for name, timings in runs.items():
+            _line(f"The library's `recognize`, {name}", f"{_median(timings):.1f} ms")
+        _line("`markovface recognize --url`, one photo, from start to exit", f"{_median(calls) / 1000:.2f} s")
+
     def memory(self) -> None:
         rng, rows = np.random.default_rng(0), self.rows[::9]
         sizes = [
@@ -143,11 +182,15 @@ class Benchmark:
                 runs[name] += map(runner, photos[start : start + 20])
         return runs
 
-    def _peer(self, pipeline: Pipeline, photo: bytes) -> Timing:
+    def _peer(self, pipeline: Callable[[bytes], object], photo: bytes) -> Timing:
         with pinned(self.one):
-            started = time.perf_counter()
-            pipeline(photo)
-            return Timing(1000 * (time.perf_counter() - started), {}, None)
+            return _timed(pipeline, photo)
+
+
+def _timed(function: Callable[[T], object], argument: T) -> Timing:
+    started = time.perf_counter()
+    function(argument)
+    return Timing(1000 * (time.perf_counter() - started), {}, None)
 
 
 def _recognise(service: Service, query: str, photo: bytes) -> Timing:
@@ -166,13 +209,15 @@ def _line(measure: str, result: str) -> None:
 
 
 def main(muct: Path, only: str = "") -> None:
-    """Prints Markdown tables. --only takes latency, throughput, memory or scale."""
+    """Prints Markdown tables. --only takes latency, throughput, interfaces, samples, memory or scale."""
     configure_libraries()
     with TemporaryDirectory() as scratch:
         benchmark = Benchmark(muct, Path(scratch))
         parts: dict[str, Callable[[], None]] = {
             "latency": benchmark.latency,
             "throughput": benchmark.throughput,
+            "interfaces": benchmark.interfaces,
+            "samples": benchmark.samples,
             "memory": benchmark.memory,
             "scale": partial(benchmark.scale, (100, 10_000, 100_000)),
         }

@@ -38,6 +38,12 @@ def enrollments(rows: Sequence[Row], prefix: str = "") -> list[Call]:
     return calls
 
 
+def more_photos(row: Row, name: str, numbers: range) -> Call:
+    """Copies of one photo that differ after their last pixel, so that each is another sample."""
+    files = [("images", (f"{number}.jpg", row.path.read_bytes() + b"%d" % number)) for number in numbers]
+    return Call.of("/enroll", files, name=name)
+
+
 def resized(row: Row, width: int, height: int) -> bytes:
     """A JPEG at quality 92. Grain is added, since an enlarged photo is far quicker to decode than a camera's."""
     pixels = cv2.resize(row.load().pixels, (width, height), interpolation=cv2.INTER_CUBIC)
@@ -73,7 +79,7 @@ def grow_gallery(data_dir: Path, persons: int) -> None:
             row = (key, uuid.uuid4().hex, f"synthetic {key}")
             database.execute("INSERT INTO persons VALUES (?, ?, ?, '2000-01-01 00:00:00', 0)", row)
             database.execute(
-                "INSERT INTO derived (person, tag, samples, spread, dimensions, templates, model) "
-                "SELECT ?, tag, samples, spread, dimensions, ?, model FROM derived WHERE person = 1",
+                "INSERT INTO derived (person, tag, samples, spread, dimensions, templates, traits, look, model) "
+                "SELECT ?, tag, samples, spread, dimensions, ?, traits, look, model FROM derived WHERE person = 1",
                 (key, unit_rows(rng.standard_normal(size)).astype("<f2").tobytes()),
             )

@@ -38,7 +38,7 @@ class Timing:
 
 class Service:
     def __init__(self, port: int, process: psutil.Process) -> None:
-        self.port, self._process = port, process
+        self.port, self.url, self._process = port, f"http://127.0.0.1:{port}", process
         self._connection = HTTPConnection("127.0.0.1", port)
         self._used = 0.0
 
