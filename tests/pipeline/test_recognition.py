@@ -40,7 +40,7 @@ def test_candidates_are_distinct_persons_in_falling_confidence(office):
     assert sorted(c["name"] for c in candidates) == sorted(f"s{person}" for person in ENROLLED)
     confidences = [c["confidence"] for c in candidates]
     assert confidences == sorted(confidences, reverse=True)
-    assert face(office, orl(20, 1), top_k=1)["candidates"] == [pytest.approx(candidates[0], rel=1e-4)]
+    assert face(office, orl(20, 1), top_k=1)["candidates"] == [pytest.approx(candidates[0], abs=1e-5)]
 
 
 def test_a_stricter_false_match_rate_names_fewer(tmp_path):
@@ -123,7 +123,7 @@ def test_verify_against_a_person_or_a_photo(office, probe, same):
         office.post("/verify", data={"person_id": person["id"]}, files={"image": orl(probe, 6)}).json(),
         office.post("/verify", files={"image": orl(probe, 6), "reference": orl(2, 1)}).json(),
     ]
-    assert [(reply["match"], reply["confidence"] > 0.5) for reply in replies] == [(same, same)] * 2
+    assert [(reply["match"], reply["confidence"] > 0.95) for reply in replies] == [(same, same)] * 2
 
 
 def test_verify_needs_one_face_and_one_thing_to_compare_with(office):

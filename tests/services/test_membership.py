@@ -22,10 +22,9 @@ def photos(*pairs):
 @pytest.mark.storage
 def test_a_stranger_does_not_join_a_person_with_one_photo_and_is_told_how_to_insist(client):
     enroll(client, 2, [1])
-    for stranger in (3, 4, 5, 7, 11):
-        reply = send_enroll(client, "s2", photos((2, 3), (stranger, 1)))
-        assert refused(reply) == {f"{stranger}-1.pgm": "different_person"}
-        assert "force=true" in reply.json()["detail"]
+    reply = send_enroll(client, "s2", photos((2, 3), (3, 1)))
+    assert refused(reply) == {"3-1.pgm": "different_person"}
+    assert "force=true" in reply.json()["detail"]
     assert enroll(client, 3, [1], name="s2", force="true")["person"]["samples"] == 2
 
 

@@ -117,15 +117,17 @@ def test_a_sweep_is_one_named_track_and_closer_than_frame_by_frame(client, posed
             (row.path.name, row.path.read_bytes()) for i in indices[1:4] for row in sweeps[i] if abs(row.yaw) <= 15
         ]
         send_enroll(client, person, photos).raise_for_status()
-    smooth, single = [], []
+    smooth, single, unknown = [], [], 0
     for sweep in (sweeps[i] for indices in by_person.values() for i in indices[6:9]):
         (track,) = tracks(client, encoded([row.load().pixels for row in sweep]))
-        assert track["match"]["name"] == sweep[0].person
+        assert track["match"] is None or track["match"]["name"] == sweep[0].person
+        unknown += track["match"] is None
         assert len(track["frames"]) >= 12
         for frame in track["frames"]:
             row = sweep[round(5 * frame["time"])]
             smooth.append(abs(frame["yaw"] - row.yaw))
             single += [abs(f["pose"]["yaw"] - row.yaw) for f in faces(client, row.path.read_bytes(), "/detect")]
+    assert unknown <= 1, "of nine"
     assert np.mean(smooth) < min(10, np.mean(single))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from markovface.core.arrays import Array
 from markovface.core.domain import Reason
@@ -14,8 +14,8 @@ from markovface.vision.matching.records import FaceFeatures, PersonFeatures
 
 LOW_QUALITY = 0.5  # below this score, a face is missed more often than not
 # Leads over the next person, in standard deviations of strangers' scores. A training person who is enrolled twice, from
-# different photos, gets scores that differ by less than the first in 95 searches of 100, and with SFace in 99.
-_CLEAR_LEAD = 2.5  # over somebody who would also be a match
+# different photos, gets scores that differ by less than the first in about 19 searches of 20.
+_CLEAR_LEAD = 2.5  # over somebody who would also be a match, or twice as much as they are past the threshold
 _LEAST_LEAD = 0.3  # over anybody
 
 
@@ -45,16 +45,30 @@ class Decision:
         log_odds = np.minimum.accumulate(self.scorer.log_odds(significance))
         confidences = np.exp(log_odds - np.logaddexp.reduce(np.r_[log_odds[:AUTO_STATES], 0]))
 
-        leads, reason = scores[0] - scores[1:AUTO_STATES], None
-        if rates[0] <= rate:
-            needed = np.where(rates[1:AUTO_STATES] <= rate, _CLEAR_LEAD, _LEAST_LEAD)
-            reason = Reason.AMBIGUOUS if (leads < needed).any() else None
-        elif size > 1 and all(self.stranger_rate(face, person) <= rate / size for person in persons[1::-1]):
-            reason = Reason.AMBIGUOUS  # each would be a match, but for the other being so like the face too
-        else:
+        accepted, reason = rates[0] <= rate, None
+        if size > 1 and self._has_rival(face, persons[0], persons[1], rate / size, accepted=accepted):
+            reason = Reason.AMBIGUOUS
+        elif not accepted:
             reason = Reason.LOW_QUALITY if face.quality < LOW_QUALITY else Reason.NOT_ALIKE
+        elif (scores[0] - scores[1:AUTO_STATES] < _LEAST_LEAD).any():
+            reason = Reason.AMBIGUOUS
         return Verdict(confidences, rates, reason)
 
     def stranger_rate(self, face: FaceFeatures, person: PersonFeatures) -> float:
         """The share of strangers who would be as like this one person. The face passes as them at any higher rate."""
-        return float(ndtr(-self.scorer.significance(self.scorer.scores(face, [person], 1).values, 1)[0]))
+        return float(ndtr(-self._significance_alone(face, person)))
+
+    def _has_rival(
+        self, face: FaceFeatures, first: PersonFeatures, second: PersonFeatures, rate: float, *, accepted: bool
+    ) -> bool:
+        """Whether the second would be a match if the first were not enrolled, and the first has no clear lead.
+
+        Each is scored alone, since in one gallery two who are very like the face lower each other's scores.
+        """
+        rival = self._significance_alone(face, second)
+        if (past_threshold := rival + ndtri(rate)) < 0:
+            return False
+        return not accepted or self._significance_alone(face, first) - rival < max(_CLEAR_LEAD, 2 * past_threshold)
+
+    def _significance_alone(self, face: FaceFeatures, person: PersonFeatures) -> float:
+        return float(self.scorer.significance(self.scorer.scores(face, [person], 1).values, 1)[0])

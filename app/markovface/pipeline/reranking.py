@@ -86,7 +86,7 @@ class Reranker(ABC):
     def _contenders(self, shortlist: Shortlist, count: int) -> Array:
         """Flags of the first `count` persons: those who could still win."""
         scores, fusion = shortlist.scores.values[:count], self.scorer.fusion
-        return np.asarray(scores >= scores.max() - max(_LEAST_REACH, np.sqrt(1 / fusion.trust**2 - 1) * 2))
+        return np.asarray(scores >= scores.max() - max(_LEAST_REACH, 2 * np.sqrt(max(1 / fusion.trust**2 - 1, 0))))
 
     def _fit(self, face: Alignment, person: PersonModel) -> Fit:
         model = self.prior.assemble(person.parts)

@@ -32,7 +32,8 @@ def vote(
     The frames share the false match rate out among themselves, so it holds for the track however alike they are.
     Unless `same_engine` observed them, they are observed again.
     """
-    keys = ([key for key in keys if key.observation] or keys)[: len(_SHARES)]
+    qualities = {key: key.observation.quality.score for key in keys if key.observation}
+    keys = (sorted(qualities, key=lambda key: -qualities[key]) or keys)[: len(_SHARES)]
     rate, found = engine.recognizer.decision.false_match_rate / max(sum(_SHARES[: len(keys)]), 1), []
     for key, share in zip(keys, _SHARES, strict=False):
         marks = restore(key.face, engine.finder.general)

@@ -32,7 +32,7 @@ _TURNED_YAW = 40
 _CUT_OFF_SHARE = 0.06
 # Log odds. 3 in 1,000 held-out faces miss the first, and 9 in 10 of the likeliest spots in photos of things.
 _SURE_FACE = 3.0
-_SURE_TOGETHER = 10.0  # 998 in 1,000 poor training faces have 12 or more
+_SURE_TOGETHER = 12.0  # which 2 in 1,000 poor training faces miss
 
 
 def measure(face: Alignment, yaw: float) -> Array:

@@ -40,8 +40,10 @@ class Fusion(Model):
     expected: Array  # (c,) takes the terms of a comparison to the weighted evidence of a stranger
     offset: float
     limit: float = np.inf  # the most that the evidence can add or take away
+    most_lift: float = np.inf  # how far the result can lie above the bottom-up score
     decides: bool = True  # False if the result only ranks the states, and the bottom-up score accepts or rejects
 
     def scores(self, first_scores: Array, evidence: Array, terms: Array) -> Array:
         news = evidence @ self.weights - (terms @ self.expected if len(self.expected) else 0)
-        return np.asarray(self.trust * first_scores + (news + self.offset).clip(-self.limit, self.limit))
+        fused = self.trust * first_scores + (news + self.offset).clip(-self.limit, self.limit)
+        return np.asarray(np.minimum(fused, first_scores + self.most_lift))

@@ -35,8 +35,10 @@ class _Thresholds(Model):
 
 @dataclass(frozen=True, eq=False)
 class _Weights(Model):
-    trust: float
-    weights: Array
+    trust: float  # of the score above the threshold for a rate of 0.01
+    weights: Array  # of the top-down evidence
+    spread: float
+    offsets: Array  # for each size; none if the evidence only ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,15 @@ class Format2Scorer:
         self._rule, self._own_limits = file.decision, file.own_limits
         self._stride = float(np.ptp(self._rule.thresholds, axis=1).mean() / np.ptp(RATE_SCORES))  # distance a score
         self.sharpness = file.decision.slope
-        self.fusion = Fusion(1, file.fusion.weights / file.fusion.trust / self._stride, np.empty(0), 0, decides=False)
+        self._weights = weights = file.fusion
+        self.fusion = Fusion(
+            weights.trust,
+            weights.weights / self._stride,
+            np.array([-1 / self._stride]),  # takes the one term, which is what the spread and the size add
+            (1 - weights.trust) * RATE_SCORES[1],
+            most_lift=RATE_SCORES[1] - RATE_SCORES[0],
+            decides=len(weights.offsets) > 0,
+        )
 
     def describe(self, assessment: Assessment, embeddings: Embeddings) -> FaceFeatures:
         return FaceFeatures(
@@ -71,7 +81,10 @@ class Format2Scorer:
         growth = max(0, math.log(size / rule.sizes[-1])) * _GROWTH / rule.slope
         values = significance_at(a * mean_of_rivals(distances) + b * spreads - distances - growth, np.array(thresholds))
         both_poor = np.array([min(face.traits[_POOR].max(), person.traits[_POOR].max()) > 0.5 for person in persons])
-        return Scores(np.where(both_poor, values.clip(max=0), values), np.empty((len(persons), 0)))
+        offset = np.interp(math.log(size), np.log(rule.sizes), self._weights.offsets) if self.fusion.decides else 0
+        return Scores(
+            np.where(both_poor, values.clip(max=0), values), (self._weights.spread * spreads + offset)[:, None]
+        )
 
     def significance(self, scores: Array, size: int) -> Array:
         return scores
