@@ -18,6 +18,8 @@ from markovface.vision.quality import Assessment
 
 RATES = (0.1, 0.01, 0.001)  # the false match rates at which thresholds are measured
 RATE_SCORES = -ndtri(RATES)  # the significance of each
+# A group such as babies is known from some 60 training persons. Others may crowd closer by one standard error.
+_GROUP_ERROR = 60**-0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class Calibration(Model):
     def scores(self, face: FaceFeatures, persons: Sequence[PersonFeatures], size: int) -> Scores:
         templates = unit_rows(np.array([person.nearest_template(face.vector) for person in persons]))
         cosines = templates @ unit_rows(face.vector)
-        inputs = Comparisons(
+        comparisons = Comparisons(
             cosines,
             face.traits[None],
             face.look[None],
@@ -86,8 +88,10 @@ class Calibration(Model):
             mean_of_rivals(cosines),
             size,
             len(self.cohort.groups),
-        ).inputs(self.strangers.deviation)
-        return Scores(self.strangers.scores(cosines, inputs), np.column_stack([cosines, inputs]))
+        )
+        inputs = comparisons.inputs(self.strangers.deviation)
+        allowance = _GROUP_ERROR * comparisons.shared_group / self.strangers.deviation
+        return Scores(self.strangers.scores(cosines, inputs) - allowance, np.column_stack([cosines, inputs]))
 
     def significance(self, scores: Array, size: int) -> Array:
         return significance_at(best_of(scores, size), self.thresholds, least_stride=1)

@@ -37,20 +37,29 @@ class Comparisons:
     size: int  # persons in the gallery
     groups: int  # how many of the traits, the last ones, are likenesses to groups such as babies
 
+    @property
+    def shared_group(self) -> Array:
+        """(n,) the likeness of both to the group that they most share: about the cosine that it explains."""
+        return np.asarray(np.minimum(*self._group_likenesses).max(axis=1, initial=0))
+
+    @property
+    def _group_likenesses(self) -> tuple[Array, Array]:
+        first = self.face_traits.shape[1] - self.groups
+        return self.face_traits[:, first:], self.person_traits[:, first:]
+
     def inputs(self, deviation: float) -> Array:
         """(n, k) for the networks. `deviation` is that of the cosines between random strangers."""
         ranks = np.arange(2, min(RIVALS + 1, self.size) + 1)
         by_chance = -deviation * ndtri((ranks - 0.375) / (self.size + 0.25)).sum() / max(len(ranks), 1)  # Blom (1958)
         shared = (self.face_looks * self.person_looks).mean(axis=1)
         face_oddness, person_oddness = (np.square(x).mean(axis=1) + 1e-6 for x in (self.face_looks, self.person_looks))
-        face_groups, person_groups = (x[:, x.shape[1] - self.groups :] for x in (self.face_traits, self.person_traits))
         columns = [
             np.arcsinh(shared),
             np.minimum(shared / np.sqrt(face_oddness * person_oddness), _MOST_SHARED_LOOK),
             np.log(face_oddness),
             np.log(person_oddness),
-            (face_groups * person_groups).sum(axis=1),
-            np.minimum(face_groups, person_groups).max(axis=1, initial=0),
+            np.multiply(*self._group_likenesses).sum(axis=1),
+            self.shared_group,
             self.rivals - by_chance,
             self.spreads,
             1 / np.minimum(self.samples, _MOST_SAMPLES),
