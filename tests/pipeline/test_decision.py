@@ -91,6 +91,11 @@ def test_of_two_persons_who_are_as_likely_neither_is_named(tmp_path, model_dir, 
         for mode in ("mixture", "paper", "bottom_up"):
             found = [face(client, orl(2, number), mode=mode) for number in (7, 8, 9, 10)]
             assert [one["reason"] for one in found] == ["ambiguous"] * 4, mode
+        video = encoded([scene((2, number, 20)) for number in (7, 7, 8, 8, 10)])
+        assert {t["reason"] for t in client.post("/videos/index", files={"video": video}).json()["tracks"]} == {
+            "ambiguous"
+        }
+        assert [w["code"] for w in enroll(client, 2, [7], name="a third")["warnings"]] == ["similar_to_other_person"]
 
 
 def test_a_match_is_a_first_candidate_whose_stranger_rate_is_within_the_bound(office):

@@ -49,6 +49,25 @@ def test_outsiders_among_a_new_persons_photos_are_refused_before_anything_is_sto
     assert [(w["code"], w["filename"]) for w in warnings] == [("photos_disagree", sent[-4][0])]
 
 
+@pytest.mark.storage
+def test_one_lucky_photo_does_not_let_somebody_elses_other_photos_in(client):
+    """These two look a little like person 2, so that some of their photos pass."""
+    enroll(client, 2, [1])
+    for stranger in (4, 20):
+        sent = photos(*((stranger, number) for number in range(1, 11)))
+        alone = []
+        for photo in sent:
+            if (reply := send_enroll(client, "s2", [photo])).is_success:
+                client.delete(f"/persons/{reply.json()['person']['id']}/samples/{reply.json()['samples'][0]['id']}")
+            else:
+                alone.append(photo)
+        lucky = [photo for photo in sent if photo not in alone][:1]
+        if lucky and alone:
+            assert refused(send_enroll(client, "s2", lucky + alone)).keys() == {name for name, _ in alone}
+            return
+    pytest.fail("no stranger has both a photo that passes and one that does not")
+
+
 def test_the_command_refuses_the_outsider_even_if_it_comes_first(tmp_path):
     (folder := tmp_path / "photos" / "Ada").mkdir(parents=True)
     for name, data in photos((10, 1), (2, 1), (2, 2), (2, 3)):

@@ -70,6 +70,7 @@ def test_a_database_of_the_first_release(release, tmp_path):
     with server(tmp_path, command=release(FIRST)[1]) as old:
         populate(old)
         before = everything(old)
+    assert run("export", tmp_path / "faces.jsonl", data_dir=tmp_path).stdout == "Persons exported: 3.\n"
     assert sql(tmp_path, "SELECT * FROM alembic_version") == [("0001",)]
     with serving(tmp_path) as upgraded:
         check_whole(upgraded, before)
@@ -81,6 +82,10 @@ def test_a_database_and_an_export_of_the_second_release(release, tmp_path):
         populate(old)
         before = everything(old)
         assert run("export", file, data_dir=tmp_path, command=command).returncode == 0
+        assert run("export", tmp_path / "ours.jsonl", data_dir=tmp_path).returncode == 0
+        assert (tmp_path / "ours.jsonl").read_bytes() == file.read_bytes()
+        assert "markovface rebuild" in run("recognize", file, data_dir=tmp_path).stderr
+        assert named(old, orl(2, 6)) == "Zoë 李", "no command has disturbed the older service"
         assert sql(tmp_path, "SELECT * FROM alembic_version") == [("0002",)]
         with serving(tmp_path) as upgraded:
             check_whole(upgraded, before)

@@ -67,6 +67,21 @@ def test_preprocessing_does_not_change_under_the_same_version(store, model_dir, 
     assert (versions, sums) == ([1, 1, 1, 1, 1], pytest.approx([3.65, 5.69, 5.69, -11.96, 9.81, 0.9], abs=0.1))
 
 
+def test_a_calibration_is_trained_again_if_its_features_are(tmp_path):
+    def train(value):
+        folder = OutputFolder(tmp_path, Run(command=str(value)), resume=True)
+        names = ("pca", "pca_calibration", "lda", "lda_calibration")
+        return [folder.model(name, Part, lambda: Part(np.array([value]))).values[0] for name in names]
+
+    train(1)
+    (tmp_path / "pca.npz").write_bytes(b"damaged")
+    assert train(2) == [2, 2, 1, 1]
+    assert [run.files for run in models.Manifest.read(tmp_path).runs] == [
+        ["lda.npz", "lda_calibration.npz"],
+        ["pca.npz", "pca_calibration.npz"],
+    ]
+
+
 def test_resuming_a_folder_of_format_2_keeps_its_alignment_and_trains_its_recognition_again(tmp_path):
     for name in ("general", "descriptor"):
         (tmp_path / f"{name}.npz").write_bytes(Part(np.zeros(1)).to_bytes())

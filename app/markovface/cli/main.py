@@ -137,7 +137,7 @@ def export(
 
     if target.exists():
         raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
-    with open_storage(_settings()) as (database, engines), written_whole(target) as file:
+    with open_storage(_settings(), "read") as (database, engines), written_whole(target) as file:
         persons = Persons(database, Gallery(database, engines))
         count = transfer.export(
             database, [*map(persons.named, names)] if names else persons.everybody(), file, progress

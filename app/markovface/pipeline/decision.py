@@ -46,7 +46,8 @@ class Decision:
         confidences = np.exp(log_odds - np.logaddexp.reduce(np.r_[log_odds[:AUTO_STATES], 0]))
 
         accepted, reason = rates[0] <= rate, None
-        if size > 1 and self._has_rival(face, persons[0], persons[1], rate / size, accepted=accepted):
+        rival = persons[1 + int(scores[1:AUTO_STATES].argmax())] if size > 1 else None
+        if rival and self._has_rival(face, persons[0], rival, rate / size, accepted=accepted):
             reason = Reason.AMBIGUOUS
         elif not accepted:
             reason = Reason.LOW_QUALITY if face.quality < LOW_QUALITY else Reason.NOT_ALIKE

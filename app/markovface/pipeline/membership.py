@@ -21,14 +21,15 @@ class Membership:
     pooled: bool  # see Embedder.pools_samples
 
     def not_passing(self, faces: Sequence[FaceFeatures], person: FeatureSums) -> list[int]:
-        """The faces that do not pass as the person, even once those that do have joined them."""
-        waiting = list(range(len(faces)))
-        while waiting:
-            features = person.features()
-            if not (passing := [i for i in waiting if self.decision.stranger_rate(faces[i], features) <= self.rate]):
-                break
-            person += self._sums(faces, passing)
-            waiting = [i for i in waiting if i not in passing]
+        """The faces that do not pass as the person. If most do pass, those join the person, and the rest try again.
+
+        Without that majority, one lucky photo of somebody else would let all their other photos in.
+        """
+        waiting = self._failing(faces, range(len(faces)), person)
+        if 0 < 2 * len(waiting) < len(faces):
+            return self._failing(
+                faces, waiting, person + self._sums(faces, [i for i in range(len(faces)) if i not in waiting])
+            )
         return waiting
 
     def outsiders(self, faces: Sequence[FaceFeatures]) -> list[int]:
@@ -48,6 +49,10 @@ class Membership:
         """Among a new person's first faces: those that do not pass as the person in all the others."""
         everyone = range(len(faces) if len(faces) > 1 else 0)
         return [i for i in everyone if self.not_passing([faces[i]], self._sums(faces, [j for j in everyone if j != i]))]
+
+    def _failing(self, faces: Sequence[FaceFeatures], among: Sequence[int], person: FeatureSums) -> list[int]:
+        features = person.features()
+        return [i for i in among if self.decision.stranger_rate(faces[i], features) > self.rate]
 
     def _group(self, faces: Sequence[FaceFeatures], among: Sequence[int]) -> list[int]:
         """It starts from the most typical face, and takes in the likest one for as long as that is no outsider."""

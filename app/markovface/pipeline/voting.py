@@ -41,6 +41,8 @@ def vote(
         found.append(
             engine.recognizer.identify(face, marks, index, model_of, Query(top_k=1, false_match_rate=rate * share))
         )
+    if any(one.reason is Reason.AMBIGUOUS for one in found):
+        return Vote(None, Reason.AMBIGUOUS)
     if not (matches := [one.match for one in found if one.match]):
         return Vote(None, found[0].reason if found else Reason.LOW_QUALITY if len(index) else Reason.NOBODY_ENROLLED)
     best = min(matches, key=lambda match: match.stranger_rate)

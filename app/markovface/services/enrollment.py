@@ -11,7 +11,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from markovface.core.domain import Person, Sample, Select, Upload, clean_name
+from markovface.core.domain import Person, Reason, Sample, Select, Upload, clean_name
 from markovface.core.errors import InputError, RefusedError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
 from markovface.pipeline.index import Entry
@@ -72,7 +72,7 @@ class Enrolled:
 @dataclass(frozen=True, eq=False)
 class _Face:
     studied: StudiedSample
-    match: Entry | None  # whom /recognize would have named
+    matches: Sequence[Entry]  # whom /recognize would have named, or the two between whom it would not have chosen
 
     @property
     def sample(self) -> Sample:
@@ -146,12 +146,10 @@ def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
         raise InputError(
             "no_face", "No face was found: what looked like one is an object or an animal.", sample.filename
         )
-    match = now.engine.recognizer.identify(
-        study.observation, study.marks, now.index, now.model_of, Query(top_k=1)
-    ).match
-    return _Face(
-        StudiedSample(replace(sample, quality=study.quality), study.contribution), match.entry if match else None
-    )
+    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, Query(top_k=2))
+    count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
+    studied = StudiedSample(replace(sample, quality=study.quality), study.contribution)
+    return _Face(studied, [candidate.entry for candidate in found.candidates[:count]])
 
 
 class _Planner:
@@ -168,9 +166,8 @@ class _Planner:
         known = transaction.samples.by_digest(person, digests) if isinstance(person, Person) else {}
         faces = self._changing(known)
         totals = editing.totals_of(transaction, person, self._now)
-        others = [
-            face for face in faces if face.match and not (isinstance(person, Person) and face.match.id == person.id)
-        ]
+        own_id = person.id if isinstance(person, Person) else None
+        others = [face for face in faces if face.matches and all(entry.id != own_id for entry in face.matches)]
         if refusals := [
             *self._examined.refusals,
             *self._other_people(faces, others, totals.features if totals else None),
@@ -178,7 +175,8 @@ class _Planner:
             raise RefusedError(refusals)
 
         for face in others:
-            self._warn("similar_to_other_person", face, f"This face is recognised as {_named(face.match)}.")
+            names = " or ".join(f"{entry.name} ({entry.id})" for entry in face.matches)
+            self._warn("similar_to_other_person", face, f"This face is recognised as {names}.")
         if not totals and request.check is not Check.LENIENT:
             for index in self._now.engine.membership.doubtful([face.features for face in faces]):
                 self._warn("photos_disagree", faces[index], "This does not look like the person in the other photos.")
@@ -235,7 +233,3 @@ class _Planner:
 
     def _warn(self, code: str, face: _Face, detail: str) -> None:
         self.warnings.append(Notice(code, face.sample.filename, f"{face.sample.filename}: {detail}"))
-
-
-def _named(entry: Entry | None) -> str:
-    return f"{entry.name} ({entry.id})" if entry else "nobody"

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from markovface.core.domain import Reason
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.recognizer import Candidate
-from markovface.pipeline.track import KeyFrame, Track
+from markovface.pipeline.track import Track
 from markovface.pipeline.tracker import Tracker
 from markovface.pipeline.voting import Vote, vote
 from markovface.services.gallery import Gallery, Snapshot
@@ -75,7 +75,7 @@ class _Namer:
     def __init__(self, gallery: Gallery, engine: Engine) -> None:
         self._gallery, self._engine = gallery, engine
         self._given: list[IndexedTrack] = []  # the named tracks that an unfinished one may overlap
-        self._votes: dict[Track, tuple[list[KeyFrame], Vote]] = {}
+        self._votes: dict[Track, tuple[object, Vote]] = {}
 
     def named(self, ended: Sequence[Track], active: Sequence[Track]) -> list[IndexedTrack]:
         """Of two faces that are on screen together, only the surer can be a person."""
@@ -98,12 +98,16 @@ class _Namer:
         return any(other and other.entry.id == match.entry.id for others in (given, surer) for other in others)
 
     def _vote(self, track: Track) -> Vote:
-        def count(now: Snapshot) -> Vote:
-            return vote(track.keys, now.engine, now.index, now.model_of, same_engine=now.engine is self._engine)
+        """It is counted again once the track's key frames or the gallery have changed."""
 
-        if track not in self._votes or self._votes[track][0] != track.keys:
-            self._votes[track] = track.keys, self._gallery.with_snapshot(count)
-        return self._votes[track][1]
+        def count(now: Snapshot) -> Vote:
+            basis = track.keys, now.state
+            if track not in self._votes or self._votes[track][0] != basis:
+                found = vote(track.keys, now.engine, now.index, now.model_of, same_engine=now.engine is self._engine)
+                self._votes[track] = basis, found
+            return self._votes[track][1]
+
+        return self._gallery.with_snapshot(count)
 
 
 def _indexed(track: Track, found: Vote) -> IndexedTrack:

@@ -43,5 +43,6 @@ class PersonModels:
         """Those of these persons or, by default, all: what was erased must not linger in memory."""
         with self._lock:
             self._forgettings += 1
-            for entry in list(self._models) if entries is None else entries:
-                self._models.pop(entry, None)
+            ids = None if entries is None else {entry.id for entry in entries}
+            for entry in [entry for entry in self._models if ids is None or entry.id in ids]:  # earlier entries too
+                del self._models[entry]

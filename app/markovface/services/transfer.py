@@ -81,7 +81,7 @@ def export(database: Database, persons: Sequence[Person], file: BinaryIO, progre
     for listed in progress(persons, "Exporting"):
         with database.read() as transaction:
             if person := transaction.persons.find(listed.id):
-                samples = [_Sample.of(sample) for sample in transaction.samples.of(person)]
+                samples = [_Sample.of(sample) for sample in transaction.samples.as_stored(person)]
                 write(_Person(id=person.id, name=person.name, created_at=person.created_at, samples=samples))
                 count += 1
     write(_Footer(persons=count))

@@ -15,7 +15,7 @@ from markovface.services.indexing import Indexing
 from markovface.services.persons import Persons
 from markovface.services.rebuild import require_current
 from markovface.services.recognition import Recognition
-from markovface.storage.database import Database
+from markovface.storage.database import Database, OlderSchema
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,17 @@ def configure_libraries() -> None:
 
 
 @contextmanager
-def open_storage(settings: Settings) -> Iterator[tuple[Database, Engines]]:
+def open_storage(settings: Settings, older: OlderSchema = "migrate") -> Iterator[tuple[Database, Engines]]:
     """The database, whichever models built it, and this process's models."""
     configure_libraries()
-    with closing(Database(settings)) as database:
+    with closing(Database(settings, older)) as database:
         yield database, Engines(settings)
 
 
 @contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
     """The database must be new, or built with this process's models."""
-    with open_storage(settings) as (database, engines):
+    with open_storage(settings, "refuse") as (database, engines):
         require_current(database, engines, settings.features)
         gallery = Gallery(database, engines)
         recognition, enrollment = Recognition(database, gallery), Enrollment(database, gallery)

@@ -5,9 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -21,18 +24,22 @@ from markovface.storage.postgresql import PostgreSQL
 from markovface.storage.sqlite import FILE_NAME, SQLite
 from markovface.storage.transaction import Transaction
 
+# A migration stops the services of the older release, so only `serve` and `rebuild` ask for one. With "read", only
+# persons and `SampleRepository.as_stored` may be read: their columns are those of the first schema.
+OlderSchema = Literal["migrate", "refuse", "read"]
+
 _log = logging.getLogger("markovface.database")
 
 
 class Database:
     """Opens transactions on SQLite or PostgreSQL. Threads may share one."""
 
-    def __init__(self, settings: Settings) -> None:
-        """Creates an SQLite file if need be, and brings the schema up to date."""
+    def __init__(self, settings: Settings, older: OlderSchema = "migrate") -> None:
+        """Creates the schema, and an SQLite file, if there is none. `older` says what to do with an earlier one."""
         self._backend = _backend(settings)
         place = self._backend.place
         try:
-            self._migrate()
+            self._migrate(older)
         except (DBAPIError, sqlite3.Error) as error:
             raise SetupError("bad_database", f"Cannot open the database {place}: {_cause(error)}.") from error
         except CommandError as error:
@@ -66,11 +73,22 @@ class Database:
             self._backend.begin(connection, writes=writes)
             yield connection
 
-    def _migrate(self) -> None:
+    def _migrate(self, older: OlderSchema) -> None:
         with self._transaction(writes=True) as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
-            command.upgrade(config, "head")
+            current, scripts = (
+                MigrationContext.configure(connection).get_current_revision(),
+                ScriptDirectory.from_config(config),
+            )
+            if older == "migrate" or current is None:
+                command.upgrade(config, "head")
+            elif not scripts.get_revision(current).is_head and older == "refuse":
+                raise SetupError(
+                    "older_database",
+                    "An older markovface wrote this database, and may still be serving it. "
+                    "To upgrade it, start `markovface serve` or run `markovface rebuild`.",
+                )
 
 
 def _backend(settings: Settings) -> Backend:

@@ -3,9 +3,10 @@
 import uuid
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, and_, delete, func, insert, null, select, update
 
 from markovface.core.domain import Defect, Person, Quality, Sample, StoredFace
 from markovface.core.errors import NotFoundError
@@ -14,9 +15,11 @@ from markovface.storage.persons import PersonRepository
 from markovface.storage.tables import contributions, persons, samples, state
 
 _SERVED = and_(contributions.c.sample == samples.c.key, contributions.c.tag == select(state.c.tag).scalar_subquery())
-_WITH_QUALITY = select(samples, contributions.c.quality, contributions.c.problems).select_from(
+_COLUMNS = [column for column in samples.c if column.name != "padding"]
+_WITH_QUALITY = select(*_COLUMNS, contributions.c.quality, contributions.c.problems).select_from(
     samples.outerjoin(contributions, _SERVED)
 )
+_WITHOUT_QUALITY = select(*_COLUMNS, null().label("quality"))
 
 
 class SampleRepository:
@@ -28,6 +31,10 @@ class SampleRepository:
     def of(self, person: Person) -> list[Sample]:
         """Oldest first."""
         return self._where(samples.c.person == person.key)
+
+    def as_stored(self, person: Person) -> list[Sample]:
+        """The same without their quality, which is derived."""
+        return self._where(samples.c.person == person.key, query=_WITHOUT_QUALITY)
 
     def get(self, person: Person, sample_id: str) -> Sample:
         for sample in self._where(samples.c.person == person.key, equals(samples.c.id, sample_id)):
@@ -68,9 +75,9 @@ class SampleRepository:
         self._connection.execute(delete(samples).where(samples.c.person == person.key, *chosen))
         self._owners.samples_changed(person)
 
-    def _where(self, *conditions: ColumnElement[bool]) -> list[Sample]:
+    def _where(self, *conditions: ColumnElement[bool], query: Select[*tuple[Any, ...]] = _WITH_QUALITY) -> list[Sample]:
         found = []
-        for row in self._connection.execute(_WITH_QUALITY.where(*conditions).order_by(samples.c.key)):
+        for row in self._connection.execute(query.where(*conditions).order_by(samples.c.key)):
             face = StoredFace(
                 row.image, np.frombuffer(row.points, "<f8").reshape(-1, 2), np.frombuffer(row.labelled, bool)
             )

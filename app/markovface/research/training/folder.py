@@ -41,6 +41,13 @@ class OutputFolder:
             file.write_bytes(train().to_bytes())
             self._hashes[file.name] = file_hash(file)
             self._run.files.append(file.name)
-        runs = [run for run in (*self._earlier, self._run) if run.files]
+            for features in FeatureKind:  # a calibration only holds for the models that it was fitted with
+                if name in (features, "quality") or (name == "judge" and features is not FeatureKind.SFACE):
+                    self._hashes.pop(f"{features}_calibration.npz", None)
+        still_theirs = self._hashes.keys() - self._run.files
+        earlier = (
+            run.model_copy(update={"files": [f for f in run.files if f in still_theirs]}) for run in self._earlier
+        )
+        runs = [run for run in (*earlier, self._run) if run.files]
         Manifest(release=self._run.release, runs=runs, sha256=dict(sorted(self._hashes.items()))).write(self._path)
         return kind.from_bytes(file.read_bytes())
