@@ -12,7 +12,7 @@ from markovface.core.parallel import each_seeded
 from markovface.research.training.perceptron import train_on_measures
 from markovface.research.training.quality import epochs
 from markovface.research.training.searches import Trial
-from markovface.vision.matching.strangers import StrangerModel, likeness
+from markovface.vision.matching.strangers import LOG_DEVIATIONS, StrangerModel, likeness
 from markovface.vision.perceptron import Perceptron
 
 _NETWORKS = 8
@@ -77,7 +77,7 @@ def _fit(inputs: Array, values: Array, sizes: Array, floors: Array, rng: np.rand
     seen, points = values > floors, np.maximum(values, floors)
 
     def slopes(outputs: Array, rows: Array) -> Array:
-        deviation = np.exp(outputs[:, 1].clip(-3, 3))
+        deviation = np.exp(outputs[:, 1].clip(*LOG_DEVIATIONS))
         z = ((points[rows] - outputs[:, 0]) / deviation).clip(-6, 7)
         hazard = np.exp(-z * z / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
         by_z = (seen[rows] * z - (sizes[rows] - seen[rows]) * hazard).clip(-20, 20)

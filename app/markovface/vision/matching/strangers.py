@@ -16,6 +16,7 @@ from markovface.vision.perceptron import Perceptron
 
 RIVALS = 8  # the nearest other persons, who show how like the whole gallery a face is
 LARGEST_SIMULATED = 400  # persons. Past this, only the formula knows the size of the gallery
+LOG_DEVIATIONS = (-3, 3)  # the range of log σ, far wider than any that training has seen
 _CAUTION = 1.5  # deviations among the networks, taken off their mean score: they disagree on unfamiliar faces
 _MOST_SHARED_LOOK = 0.6  # a cosine. Few strangers have more, while two frames of one face do
 _MOST_SAMPLES = 5  # more make no difference that training has seen
@@ -81,7 +82,7 @@ class StrangerModel(Model):
     def scores(self, cosines: Array, inputs: Array) -> Array:
         """From the cosines of `Comparisons`, and their `inputs`."""
         outputs = np.array([network(inputs) for network in self.networks], np.float64)
-        scores = (likeness(cosines, self.deviation) - outputs[..., 0]) / np.exp(outputs[..., 1])
+        scores = (likeness(cosines, self.deviation) - outputs[..., 0]) / np.exp(outputs[..., 1].clip(*LOG_DEVIATIONS))
         return np.asarray(scores.mean(axis=0) - _CAUTION * scores.std(axis=0))
 
 
