@@ -125,3 +125,11 @@ def test_an_object_is_never_enrolled_even_by_force(data_sets, model_dir, tmp_pat
         for row in (row for row in rows if not row.path.as_posix().endswith(with_people)):
             send_enroll(client, str(row.path), [("a.jpg", row.path.read_bytes())], select="largest", force="true")
         assert [person["name"] for person in client.get("/persons").json()["items"]] == []
+
+
+@pytest.mark.parametrize("number", [1, 3])
+def test_a_doubtful_face_in_a_headscarf_is_enrolled_once_its_eyes_are_marked(data_sets, client, number):
+    photo = (data_sets / "lfw" / "Yasser_Arafat" / f"Yasser_Arafat_000{number}.jpg").read_bytes()
+    eyes = [faces(client, photo, "/detect")[0]["landmarks"][point] for point in landmarks.PUPILS]
+    assert "the two eyes will do" in send_enroll(client, "a", [("a.jpg", photo)], select="central").text
+    assert send_enroll(client, "a", [("a.jpg", photo)], [("a.json", points_file(eyes))]).status_code == 201

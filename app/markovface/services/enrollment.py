@@ -143,9 +143,8 @@ def _examine(request: Request, now: Snapshot) -> Examined:
 def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
     study = now.engine.study(sample.face, log_odds)
     if not study.observation.is_face:
-        raise InputError(
-            "no_face", "No face was found: what looked like one is an object or an animal.", sample.filename
-        )
+        detail = "No face was found for certain. If there is one, send landmarks with the photo: the two eyes will do."
+        raise InputError("no_face", detail, sample.filename)
     found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, Query(top_k=2))
     count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
     studied = StudiedSample(replace(sample, quality=study.quality), study.contribution)

@@ -30,9 +30,7 @@ _SMALL_UNIT = 20  # pixels between the eyes, which is a face about 50 pixels hig
 _DARK_LEVEL = 70  # of 255, in the brightest twentieth of the face, which dark skin in good light passes
 _TURNED_YAW = 40
 _CUT_OFF_SHARE = 0.06
-# Log odds. 3 in 1,000 held-out faces miss the first, and 9 in 10 of the likeliest spots in photos of things.
-_SURE_FACE = 3.0
-_SURE_TOGETHER = 12.0  # which 2 in 1,000 poor training faces miss
+_SURE_FACE = 12.0  # log odds of this model and the finder together, which 2 in 1,000 poor training faces miss
 
 
 def measure(face: Alignment, yaw: float) -> Array:
@@ -75,9 +73,9 @@ class Assessment:
     look: Array
 
     def is_face(self, detection_log_odds: float) -> bool:
-        """Whether this closer look, alone and together with the detector's, rules out an object."""
+        """Whether an object is ruled out. A face that the user marked has infinite `detection_log_odds`."""
         log_odds = logit(self.values[FACE])
-        return bool(log_odds > _SURE_FACE and log_odds + detection_log_odds > _SURE_TOGETHER)
+        return bool(log_odds > 0 and log_odds + detection_log_odds > _SURE_FACE)
 
     @property
     def problems(self) -> tuple[Defect, ...]:
