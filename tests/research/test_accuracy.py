@@ -87,7 +87,7 @@ def test_the_bound_holds_in_every_mode_and_gallery_size_before_one_camera(measur
 
 
 def test_a_service_that_breaks_the_bound_is_caught(measure):
-    assert "all" in breaches(strangers_by_group(measure, "descriptor", false_match_rate=0.1), 0.01)
+    assert "all" in breaches(strangers_by_group(measure, "sface", false_match_rate=0.1), PROMISED["sface"])
 
 
 def test_one_broken_case_is_caught_although_its_interval_reaches_the_bound():
