@@ -1,8 +1,10 @@
 """Which photos may join a person."""
 
+from collections import defaultdict
+
 import pytest
 
-from markovface.research.datasets import indices_by, read_manifest
+from markovface.research.datasets import read_manifest
 from markovface.vision.geometry import landmarks
 from tests.conftest import serving
 from tests.faces import enroll, faces, group_photo, named, orl, points_file, problem, send_enroll
@@ -90,31 +92,28 @@ def test_compreface_refuses_only_a_face_that_is_recognised_as_somebody_else(clie
 @pytest.mark.parametrize(("features", "most_others", "most_own"), [("descriptor", 5, 15), ("sface", 1, 3)])
 def test_mix_ups_and_refusals_on_news_photos(data_sets, model_dir, tmp_path, features, most_others, most_own):
     """Percentages, with one photo stored. Five photos of one person are hardly ever taken for two people."""
-    rows = [row for row in read_manifest(data_sets / "lfw" / "manifest.csv") if row.role == "gallery"]
-    files = [
-        [(rows[i].path.name, rows[i].path.read_bytes()) for i in own]
-        for own in indices_by(r.person for r in rows).values()
-    ]
+    photos_of = defaultdict(list)
+    for row in read_manifest(data_sets / "lfw" / "manifest.csv"):
+        if row.role in ("gallery", "probe"):
+            photos_of[row.role, row.person].append((row.path.name, row.path.read_bytes()))
+    persons = [person for role, person in photos_of if role == "gallery"]
     with serving(tmp_path, features=features, model_dir=model_dir) as client:
 
-        def is_refused(name, sent):
-            return "different_person" in send_enroll(client, name, sent, select="central").text
+        def send(sent):
+            return send_enroll(client, "Ada", sent, select="central")
 
         others = own = together = 0
-        for number, person in enumerate(files):
-            together += is_refused("together", person)
-            send_enroll(client, "alone", person[:1], select="central")
-            others += sum(
-                send_enroll(client, "alone", files[number - k][:1], select="central").is_success for k in (1, 2)
-            )
-            own += is_refused("alone", person[1:2])
+        for number, person in enumerate(persons):
+            together += "different_person" in send(photos_of["gallery", person]).text
             client.delete(f"{ROOT}/subjects").raise_for_status()
-    assert len(files) == 100
-    assert (others / 2 <= most_others, own <= most_own, together <= 2) == (True, True, True), (
-        others / 2,
-        own,
-        together,
-    )
+            if send(photos_of["gallery", person][:1]).is_success:
+                others += sum(send(photos_of["probe", persons[number - k]][:1]).is_success for k in (1, 2))
+                own += not send(photos_of["probe", person][:1]).is_success
+                client.delete(f"{ROOT}/subjects").raise_for_status()
+    assert len(persons) == 100
+    assert others / 2 <= most_others
+    assert own <= most_own
+    assert together <= 2
 
 
 @pytest.mark.parametrize("features", ["descriptor", "sface"])
