@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from markovface.core.arrays import unit_rows
 from markovface.pipeline.decision import Decision
-from markovface.vision.matching.pooling import FeatureSums
+from markovface.vision.matching.pooling import FeatureSums, summed
 from markovface.vision.matching.records import FaceFeatures
 
 
@@ -71,4 +70,4 @@ class Membership:
         return group
 
     def _sums(self, faces: Sequence[FaceFeatures], chosen: Sequence[int]) -> FeatureSums:
-        return reduce(FeatureSums.__add__, (FeatureSums.of(faces[i], pooled=self.pooled) for i in chosen))
+        return summed((faces[i] for i in chosen), pooled=self.pooled)

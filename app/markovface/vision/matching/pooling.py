@@ -52,5 +52,9 @@ class FeatureSums(Model):
         return PersonFeatures(templates, traits, look, float(np.sqrt(max(squared, 0))), self.count)
 
 
+def summed(faces: Iterable[FaceFeatures], *, pooled: bool) -> FeatureSums:
+    return reduce(FeatureSums.__add__, (FeatureSums.of(face, pooled=pooled) for face in faces))
+
+
 def pool(faces: Iterable[FaceFeatures], *, pooled: bool) -> PersonFeatures:
-    return reduce(FeatureSums.__add__, (FeatureSums.of(face, pooled=pooled) for face in faces)).features()
+    return summed(faces, pooled=pooled).features()
