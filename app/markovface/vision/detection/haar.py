@@ -82,6 +82,7 @@ def _scan_range(picture: Picture, roll: float, min_size: float, max_size: float,
     view = picture.view(to_view, math.ceil(extent.width), math.ceil(extent.height))
     limit = math.ceil(max_size * turn.scale)
     found = np.reshape(_classifier().detectMultiScale(view, _SCALE_STEP, 0, maxSize=(limit, limit)), (-1, 4))
+    found = found[np.lexsort(found.T)]  # OpenCV's threads report in the order in which they finish
     return np.column_stack([to_view.inverse(found[:, :2] + (found[:, 2:] - 1) / 2), found[:, 2] / turn.scale])
 
 
