@@ -39,7 +39,10 @@ def test_one_dimension(length, states):
     scores = np.array([path_score(path, emissions, moves) for path in every])
     occupancy = np.empty_like(emissions)
 
-    assert recursions.viterbi(emissions, moves, np.empty(states)) == pytest.approx(scores.max())
+    two_components = np.stack([emissions - rng.random(emissions.shape), emissions], axis=1)
+    two_models = np.stack([two_components, two_components[:, ::-1] + 1], axis=-1)
+    best = recursions.viterbi(two_models.copy(), np.stack([moves.T] * 2, axis=-1).copy())
+    assert best == pytest.approx([scores.max(), scores.max() + length])
     assert recursions.forward_backward(emissions, moves, occupancy) == pytest.approx(logsumexp(scores))
     weights = np.exp(scores - logsumexp(scores))
     assert_allclose(occupancy, sum(w * np.eye(states)[path] for w, path in zip(weights, every, strict=True)), atol=1e-9)
@@ -61,7 +64,11 @@ def test_two_dimensions():
             visits.append(visit)
     occupancy = np.empty_like(emissions)
 
-    assert recursions.embedded_viterbi(emissions, across, down) == pytest.approx(max(scores))
+    pick = np.eye(superstates * states).reshape(-1, superstates, 1, states, 1).transpose(1, 0, 2, 3, 4).copy()
+    moves = across.transpose(0, 2, 1)[..., None].copy(), down.T[..., None].copy()
+    assert recursions.embedded_viterbi(emissions.reshape(rows, columns, -1), pick, *moves) == pytest.approx(
+        [max(scores)]
+    )
     assert recursions.embedded_forward_backward(emissions, across, down, occupancy) == pytest.approx(logsumexp(scores))
     assert_allclose(occupancy, np.tensordot(np.exp(scores - logsumexp(scores)), visits, 1), atol=1e-9)
 

@@ -19,7 +19,7 @@ class Mixtures(Model):
     variances: Array  # (m, s, d)
 
     @cached_property
-    def _coefficients(self) -> Array:
+    def coefficients(self) -> Array:
         """A weighted log density is linear in the moments [1, v, v²]."""
         spread = np.log(2 * np.pi * self.variances) + self.means**2 / self.variances
         constant = np.log(self.weights) - spread.sum(axis=-1) / 2
@@ -28,7 +28,7 @@ class Mixtures(Model):
 
     def log_components(self, observed: Array) -> Array:
         """(n, 1 + 2d) `moments` -> (n, m, s) log of weight times density."""
-        return np.asarray(observed @ self._coefficients).reshape(len(observed), *self.weights.shape)
+        return np.asarray(observed @ self.coefficients).reshape(len(observed), *self.weights.shape)
 
     @classmethod
     def from_statistics(cls, sums: Array, variance_floor: Array) -> "Mixtures":

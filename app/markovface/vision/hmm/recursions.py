@@ -1,7 +1,7 @@
 """Viterbi and forward-backward for left-right HMMs, alone and embedded in one another. All values are logs.
 
 A path starts in the first state, stays or moves on by one, and ends by leaving the last state.
-`moves[s]` holds the log probabilities of staying in state s and of leaving it.
+`moves[s]` holds the log probabilities of staying in state s and of leaving it, except where said otherwise.
 """
 
 import math
@@ -20,16 +20,29 @@ def _log_add(a: float, b: float) -> float:
 
 
 @kernel
-def viterbi(emissions: Array, moves: Array, best: Array) -> float:
-    """The log probability of the best path through (t, s) emissions. `best` is (s,) scratch space."""
-    length, states = emissions.shape
-    best[:] = -np.inf
-    best[0] = emissions[0, 0]
-    for t in range(1, length):
-        for s in range(min(t, states - 1), max(0, t - length + states - 1), -1):
-            best[s] = max(best[s] + moves[s, 0], best[s - 1] + moves[s - 1, 1]) + emissions[t, s]
-        best[0] += moves[0, 0] + emissions[t, 0]
-    return float(best[-1] + moves[-1, 1])
+def viterbi(emissions: Array, moves: Array) -> Array:
+    """(n,) the log probability of the best path in each of n HMMs, which run side by side in vector registers.
+
+    `emissions` are (t, m, s, n), and a path takes the best of each state's m. `moves` are (2, s, n).
+    """
+    length, components, states, count = emissions.shape
+    values, stay, leave = emissions.reshape(length, components, -1), moves[0].reshape(-1), moves[1].reshape(-1)
+    best, ahead = np.zeros(states * count, emissions.dtype), np.full((states + 1) * count, -np.inf, emissions.dtype)
+    best[count:] = -np.inf  # the paths that are in each state before it emits; `ahead` has those that move on
+    emitted, left = np.empty_like(best), ahead[count:]
+    for t in range(length):
+        first = values[t, 0]
+        for k in range(len(best)):
+            emitted[k] = first[k]
+        for component in range(1, components):
+            other = values[t, component]
+            for k in range(len(best)):
+                emitted[k] = max(emitted[k], other[k])
+        for k in range(len(best)):
+            left[k] = best[k] + emitted[k] + leave[k]
+        for k in range(len(best)):
+            best[k] = max(best[k] + emitted[k] + stay[k], ahead[k])
+    return ahead[-count:]
 
 
 @kernel
@@ -56,14 +69,21 @@ def forward_backward(emissions: Array, moves: Array, occupancy: Array) -> float:
 
 
 @kernel
-def embedded_viterbi(emissions: Array, across: Array, down: Array) -> float:
-    """The log probability of the best path through (rows, columns, superstates, states) emissions."""
-    rows, _, superstates, states = emissions.shape
-    lines, scratch = np.full((rows, superstates), -np.inf), np.empty(states)
-    for y in range(rows):
-        for s in range(max(0, y - rows + superstates), min(y + 1, superstates)):
-            lines[y, s] = viterbi(emissions[y, :, s], across[s], scratch)
-    return viterbi(lines, down, np.empty(superstates))
+def embedded_viterbi(observed: Array, coefficients: Array, across: Array, down: Array) -> Array:
+    """(n,) the log probability of the best path through an image in each of n models.
+
+    The emissions are the products of (rows, columns, d) `observed` with (superstates, d, m, states, n) `coefficients`.
+    `across` is (superstates, 2, states, n), and `down` (2, superstates, n).
+    """
+    (rows, columns, size), (superstates, _, components, states, count) = observed.shape, coefficients.shape
+    lines = np.full((rows, 1, superstates, count), -np.inf, observed.dtype)
+    reach = rows - superstates + 1  # the lines that a path can spend in one superstate
+    for s in range(superstates):
+        products = observed[s : s + reach].reshape(-1, size) @ coefficients[s].reshape(size, -1)
+        emissions = products.reshape(reach, columns, components, states, count)
+        for y in range(reach):
+            lines[s + y, 0, s] = viterbi(emissions[y], across[s])
+    return viterbi(lines, down)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Head orientation from nine pseudo-2D HMMs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +14,7 @@ from markovface.vision.imaging.cells import mirrored_cells
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.perceptron import Perceptron
 from markovface.vision.pose.observations import Look, look_at, observe
-from markovface.vision.pose.p2dhmm import P2DHMM
+from markovface.vision.pose.p2dhmm import P2DHMM, Panel
 from markovface.vision.pose.segmenter import Segmenter, without_background
 
 STEP = ORIENTATION_STEP  # degrees of yaw between neighbouring orientations
@@ -89,7 +90,7 @@ class PoseEstimator(Model):
     def scores(self, look: Look) -> Array:
         """The nine log-likelihoods less their mean, then the voter's nine."""
         observed = moments(observe(look.pixels, rich=self.rich))
-        scores = np.array([model.score(observed) for model in self.models])
+        scores = self._panel.scores(observed)
         return np.concatenate([scores - scores.mean(), *(voter.scores(look.cells) for voter in self.voters)])
 
     def estimate(self, picture: Picture, place: Similarity) -> Pose:
@@ -102,3 +103,7 @@ class PoseEstimator(Model):
             )
         readout = self.voters[0].readout if self.voters else self.readout
         return readout.pose(self.scores(look_at(picture, place)), roll)
+
+    @cached_property
+    def _panel(self) -> Panel:
+        return Panel(self.models)

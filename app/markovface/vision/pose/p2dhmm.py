@@ -1,6 +1,6 @@
 """The pseudo-2D hidden Markov model of Marchand-Maillet and Mérialdo (sections 2.2 and 3)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,13 +27,8 @@ class P2DHMM(Model):
     down: Array  # (7, 2) the same for the superstates
 
     def score(self, observed: Array) -> float:
-        """The log probability of the best path through (rows, columns, 1 + 2d) `moments`.
-
-        The path also chooses each state's best Gaussian, which spares an exponential for every component.
-        """
-        rows, columns, _ = observed.shape
-        best = self.outputs.log_components(observed.reshape(rows * columns, -1)).max(axis=1)
-        return embedded_viterbi(best.reshape(rows, columns, GRID, GRID), self.across, self.down)
+        """As `Panel.scores` gives it."""
+        return float(Panel([self]).scores(observed)[0])
 
     def occupancy(self, observed: Array) -> Array:
         """(rows, columns, 7, 7) the probability of each state at each block."""
@@ -42,6 +37,27 @@ class P2DHMM(Model):
         occupancy = np.empty((rows, columns, GRID, GRID), np.float32)
         embedded_forward_backward(emissions.reshape(occupancy.shape), self.across, self.down, occupancy)
         return occupancy
+
+
+class Panel:
+    """Some pseudo-2D HMMs of one size, laid out to score an image all at once. Threads may share it."""
+
+    def __init__(self, models: Sequence[P2DHMM]) -> None:
+        def side_by_side(arrays: Iterable[Array]) -> Array:
+            return np.ascontiguousarray(np.stack(list(arrays), axis=-1), np.float32)
+
+        by_state = (m.outputs.coefficients.reshape(-1, len(m.outputs.weights), GRID, GRID) for m in models)
+        self._coefficients = side_by_side(terms.transpose(2, 0, 1, 3) for terms in by_state)
+        self._across = side_by_side(model.across.transpose(0, 2, 1) for model in models)
+        self._down = side_by_side(model.down.T for model in models)
+
+    def scores(self, observed: Array) -> Array:
+        """Each model's log probability of the best path through (rows, columns, 1 + 2d) `moments`.
+
+        The path also chooses each state's best Gaussian, which spares an exponential for every component.
+        """
+        observed = np.ascontiguousarray(observed, np.float32)
+        return embedded_viterbi(observed, self._coefficients, self._across, self._down).astype(np.float64)
 
 
 def train(images: Array, components: int) -> P2DHMM:
