@@ -53,14 +53,16 @@ def test_equation_2_inverts_equation_1(finder):
     assert_allclose(model.parameters(shape), parameters, atol=0.05)
 
 
-def test_channels_add_up_to_the_gradient():
+@pytest.mark.parametrize("step", [2, 4])
+def test_channels_add_up_to_the_gradient(step):
     grey = np.random.default_rng(0).integers(0, 256, (12, 12), np.uint8)
     tone = np.sqrt(grey + 4.0)
     gradient = np.zeros((12, 12), complex)
     gradient[1:-1, 1:-1] = tone[1:-1, 2:] - tone[1:-1, :-2] + 1j * (tone[2:, 1:-1] - tone[:-2, 1:-1])
-    found = channels.orientation_channels(grey)
+    found = channels.orientation_channels(grey, step)
     assert (found >= 0).all()
-    assert_allclose(found @ np.exp(0.25j * np.pi * np.arange(8)), gradient.reshape(6, 2, 6, 2).sum((1, 3)), atol=1e-4)
+    wanted = gradient.reshape(12 // step, step, -1, step).sum((1, 3))
+    assert_allclose(found @ np.exp(0.25j * np.pi * np.arange(8)), wanted, atol=1e-4)
 
 
 def test_a_descriptor_is_the_root_of_normalised_interpolated_cells():

@@ -16,7 +16,7 @@ _MIRRORED_DIRECTIONS = (4 - np.arange(ORIENTATIONS)) % ORIENTATIONS
 
 def cell_map(grey: Array) -> Array:
     """(h, w) bytes -> (h/4 - 2, w/4 - 2, 8) values from 0 to 1. The outer ring only serves to normalise."""
-    return _normalised(orientation_channels(grey))
+    return _normalised(orientation_channels(np.ascontiguousarray(grey), CELL))
 
 
 def face_cells(picture: Picture, place: Similarity, count: int, units: float) -> Array:
@@ -33,20 +33,15 @@ def mirrored_cells(cells: Array) -> Array:
 
 @kernel
 def _normalised(channels: Array) -> Array:
-    """Sum channel samples 2x2 into cells: sqrt(3 cell / (12 + 2 its energy + the energy of its 3x3 neighbourhood))."""
-    height, width = channels.shape[0] // 2, channels.shape[1] // 2
-    sums = np.empty((height, width * ORIENTATIONS), np.float32)
-    energy = np.empty((height, width), np.float32)
-    rows = channels.reshape(channels.shape[0], -1)
+    """sqrt(3 cell / (12 + 2 its energy + the energy of its 3x3 neighbourhood))."""
+    height, width = channels.shape[:2]
+    sums, energy = channels.reshape(height, -1), np.empty((height, width), np.float32)
     for y in range(height):
-        upper, lower, row = rows[2 * y], rows[2 * y + 1], sums[y]
+        row = sums[y]
         for x in range(width):
-            total, at = np.float32(0), np.uint64(2 * x * ORIENTATIONS)
+            total = np.float32(0)
             for k in range(ORIENTATIONS):
-                left, right = at + np.uint64(k), at + np.uint64(k + ORIENTATIONS)
-                value = upper[left] + upper[right] + lower[left] + lower[right]
-                row[np.uint64(x * ORIENTATIONS + k)] = value
-                total += value
+                total += row[np.uint64(x * ORIENTATIONS + k)]
             energy[y, x] = total
     out = np.empty((height - 2, (width - 2) * ORIENTATIONS), np.float32)
     for y in range(1, height - 1):

@@ -13,9 +13,6 @@ CELLS = 4  # along the side of a descriptor
 DESCRIPTOR_SIZE = CELLS * CELLS * ORIENTATIONS
 STRIDE = 2  # pixels between the samples of a channel map
 
-# A square-root tone curve evens out the gradients on the lit and the shaded side of a face.
-_TONE = np.sqrt(np.arange(256, dtype=np.float32) + 4)
-
 
 def pooled(channels: Array, cell: int) -> Array:
     """Smooth a channel map with a triangular filter of radius `cell` samples."""
@@ -24,33 +21,45 @@ def pooled(channels: Array, cell: int) -> Array:
 
 
 @kernel
-def orientation_channels(grey: Array) -> Array:
-    """(h, w) bytes -> (h/2, w/2, 8) gradient strength by direction, summed over 2x2 pixels.
+def orientation_channels(grey: Array, step: int) -> Array:
+    """(h, w) bytes -> (h/step, w/step, 8) gradient strength by direction, summed over squares of 2 or 4 pixels.
 
     Each gradient is written as a sum of its two neighbouring compass directions, which needs no arctangent.
     """
     height, width = grey.shape
     image = np.empty((height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
-            image[y, x] = _TONE[grey[y, x]]
-    out = np.zeros((height // STRIDE, width // STRIDE, ORIENTATIONS), np.float32)
-    root_two = np.float32(math.sqrt(2))
-    # Each line takes two loops, so that the arithmetic vectorises and only the scattered additions do not.
-    strengths, slots = np.empty((2, width), np.float32), np.empty((2, width), np.uint32)
-    for y in range(1, height - 1):
-        above, here, below, row = image[y - 1, 1:], image[y], image[y + 1, 1:], out[y // STRIDE].reshape(-1)
-        ahead = here[2:]
-        for x in range(width - 2):
-            dx, dy = ahead[x] - here[x], below[x] - above[x]
-            across, down = abs(dx), abs(dy)
-            left, up, cell = int(dx < 0), int(dy < 0), (x + 1) // STRIDE * ORIENTATIONS
-            slots[0, x] = cell + (4 * left if across > down else 2 + 4 * up)
-            slots[1, x] = cell + 1 + 2 * (left ^ up) + 4 * up
-            strengths[0, x], strengths[1, x] = abs(across - down), root_two * min(across, down)
-        for x in range(width - 2):
-            row[slots[0, x]] += strengths[0, x]
-            row[slots[1, x]] += strengths[1, x]
+    levels, tones = grey.reshape(-1), image.reshape(-1)
+    for k in range(len(levels)):  # a square root evens out the gradients on the lit and the shaded side of a face
+        tones[k] = math.sqrt(np.float32(levels[k]) + np.float32(4))
+    out = np.empty((height // step, width // step, ORIENTATIONS), np.float32)
+    sums, zero, root_two = np.empty((ORIENTATIONS, width), np.float32), np.float32(0), np.float32(math.sqrt(2))
+    for row in range(len(out)):
+        sums[:] = 0
+        for y in range(max(row * step, 1), min((row + 1) * step, height - 1)):
+            above, below, before, after = image[y - 1, 1:], image[y + 1, 1:], image[y], image[y, 2:]
+            # Two loops, since one with eight targets does not vectorise.
+            east, south, west, north = sums[0, 1:], sums[2, 1:], sums[4, 1:], sums[6, 1:]
+            for x in range(width - 2):
+                dx, dy = after[x] - before[x], below[x] - above[x]
+                east[x] += max(dx - abs(dy), zero)
+                south[x] += max(dy - abs(dx), zero)
+                west[x] += max(-dx - abs(dy), zero)
+                north[x] += max(-dy - abs(dx), zero)
+            south_east, south_west, north_west, north_east = sums[1, 1:], sums[3, 1:], sums[5, 1:], sums[7, 1:]
+            for x in range(width - 2):
+                dx, dy = root_two * (after[x] - before[x]), root_two * (below[x] - above[x])
+                south_east[x] += max(min(dx, dy), zero)
+                south_west[x] += max(min(-dx, dy), zero)
+                north_west[x] += max(min(-dx, -dy), zero)
+                north_east[x] += max(min(dx, -dy), zero)
+        target = out[row].reshape(-1)
+        for k in range(ORIENTATIONS):
+            line = sums[k]
+            for x in range(width // step):
+                total = line[np.uint64(step * x)] + line[np.uint64(step * x + 1)]
+                if step == 4:
+                    total += line[np.uint64(4 * x + 2)] + line[np.uint64(4 * x + 3)]
+                target[np.uint64(ORIENTATIONS * x + k)] = total
     return out
 
 

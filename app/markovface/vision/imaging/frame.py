@@ -17,11 +17,6 @@ class Scale(Model):
     resolution: int  # pixels per face unit; a multiple of 4
     cell: int  # channel map samples along the side of a cell
 
-    @property
-    def cell_width(self) -> float:
-        """In units."""
-        return self.cell * channels.STRIDE / self.resolution
-
 
 class Frame:
     """Coordinates in which the face is centred and upright, and the mean face's pupils are one unit apart.
@@ -50,7 +45,8 @@ class Frame:
         if scale.resolution not in self._channels:
             size = round(2 * REACH * scale.resolution)
             to_view = self.to_image.inverse.then(Similarity(scale.resolution, (size - 1) / 2 * (1 + 1j)))
-            self._channels[scale.resolution] = channels.orientation_channels(self.picture.view(to_view, size, size))
+            view = self.picture.view(to_view, size, size)
+            self._channels[scale.resolution] = channels.orientation_channels(view, channels.STRIDE)
         if scale not in self._maps:
             self._maps[scale] = channels.pooled(self._channels[scale.resolution], scale.cell)
         return self._maps[scale]

@@ -46,7 +46,7 @@ def observe(face: Array, *, rich: bool) -> Array:
     terms = blocks @ _DCT
     if not rich:
         return np.asarray(terms, np.float32)
-    quarters = orientation_channels(np.ascontiguousarray(face)).reshape(_GRID + 1, 2, _GRID + 1, 2, -1).sum(axis=(1, 3))
+    quarters = orientation_channels(np.ascontiguousarray(face), _STEP)
     gradients = quarters[:-1, :-1] + quarters[1:, :-1] + quarters[:-1, 1:] + quarters[1:, 1:]
     energy = gradients.sum(axis=-1, keepdims=True)
     directions = np.sqrt(gradients / (energy + 0.3 * energy.mean() + 1e-3))
