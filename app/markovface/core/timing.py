@@ -21,10 +21,11 @@ def recording() -> Iterator[dict[str, float]]:
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Add the block's duration to the current `recording`, if there is one."""
-    started = time.perf_counter()
+    """Add the block's duration to the current `recording`, if there is one, less that of the stages within it."""
+    seconds = _seconds.get()
+    started = time.perf_counter() - sum(seconds.values() if seconds else ())
     try:
         yield
     finally:
-        if (seconds := _seconds.get()) is not None:
-            seconds[name] = seconds.get(name, 0) + time.perf_counter() - started
+        if seconds is not None:
+            seconds[name] = seconds.get(name, 0) + time.perf_counter() - sum(seconds.values()) - started

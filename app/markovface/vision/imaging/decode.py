@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
@@ -12,11 +13,28 @@ from pillow_heif import register_heif_opener
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_IMAGE_BYTES, MAX_JPEG_PIXELS, MAX_PIXELS
+from markovface.core.timing import stage
 from markovface.vision.imaging.picture import Picture, ReducedPicture
 
 # Pillow also reads formats that start other programs, such as EPS, so only these are allowed.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 _MIN_REDUCED_SIDE = 640  # pixels that the shorter side keeps when a JPEG is decoded at reduced size
+_REDUCTIONS = {  # what libjpeg can divide the size by, with OpenCV's flag for it
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}
+# For each EXIF orientation: whether to swap the axes, and then OpenCV's code of the flip.
+_ORIENTATIONS = {
+    2: (False, 1),
+    3: (False, -1),
+    4: (False, 0),
+    5: (True, None),
+    6: (True, 1),
+    7: (True, -1),
+    8: (True, 0),
+}
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
@@ -28,23 +46,27 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
         raise InputError("empty_file", "The file is empty.", filename)
     if len(data) > MAX_IMAGE_BYTES:
         raise TooLargeError("file_too_large", f"The file is larger than {MAX_IMAGE_BYTES >> 20} MB.", filename)
-    return _decode(data, filename, coarsest=True)
-
-
-def _decode(data: bytes, filename: str | None, *, coarsest: bool) -> Picture:
-    """Decode a large JPEG at reduced size, which saves most of the time and memory. Other formats cannot do that.
-
-    With `coarsest` it is reduced as far as is useful, and otherwise only as far as the pixel limit demands.
-    """
     with _opened(data, filename) as image:
-        width, height = image.size
-        finest = 1 if width * height <= MAX_PIXELS else 2
-        factor = max([finest, *(f for f in (2, 4, 8) if coarsest and min(image.size) >= f * _MIN_REDUCED_SIDE)])
-        if factor == 1 or not image.draft(None, (width // factor, height // factor)):
+        if image.format not in ("JPEG", "MPO"):
             return Picture(_upright(image))
-        size = (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
-        sharper = partial(_decode, data, filename, coarsest=False) if factor > finest else None
-        return ReducedPicture(_upright(image), factor, size, sharper)
+        orientation = _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, None))
+    read = partial(_jpeg, data, filename, image.mode == "L", *orientation)
+    finest = 1 if image.width * image.height <= MAX_PIXELS else 2
+    factors = [f for f in _REDUCTIONS if f == finest or finest < f <= min(image.size) / _MIN_REDUCED_SIDE]
+    if factors == [1]:
+        return Picture(read(1))
+    return ReducedPicture(image.size[::-1] if orientation[0] else image.size, factors, read)
+
+
+def _jpeg(data: bytes, filename: str | None, is_grey: bool, swaps: bool, flip: int | None, factor: int) -> Array:
+    """Upright pixels, at the size divided by `factor`. OpenCV decodes into the array, in a third of Pillow's time."""
+    flags = (cv2.IMREAD_GRAYSCALE if is_grey else cv2.IMREAD_COLOR_RGB) | cv2.IMREAD_IGNORE_ORIENTATION
+    with stage("decode"):
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags | _REDUCTIONS[factor])
+        if pixels is None:
+            raise InputError("unreadable_image", "The image is damaged or cut short.", filename)
+        pixels = cv2.transpose(pixels) if swaps else pixels
+        return np.asarray(pixels if flip is None else cv2.flip(pixels, flip))
 
 
 @contextmanager

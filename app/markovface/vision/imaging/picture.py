@@ -1,7 +1,7 @@
 """An upright photo, and aliasing-free views of its parts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import cv2
@@ -55,19 +55,21 @@ class Picture:
 
 
 class ReducedPicture(Picture):
-    """A large photo of which only a smaller copy is decoded, until a view needs more detail than that has.
+    """A large photo of which only a small copy is decoded, and a larger one when a view needs more detail.
 
     Coordinates are those of the full size.
     """
 
-    def __init__(self, small: Array, factor: int, size: tuple[int, int], sharper: Callable[[], Picture] | None) -> None:
-        self._small, self._sharper = Picture(small), cache(sharper) if sharper else None
-        self._from_small = Similarity(factor, (factor - 1) / 2 * (1 + 1j))
+    def __init__(self, size: tuple[int, int], factors: Sequence[int], read: Callable[[int], Array]) -> None:
+        """`read` gives the pixels with the size divided by one of the rising `factors`."""
+        self._factors, self._copy = factors, cache(lambda factor: Picture(read(factor)))
         self.width, self.height = size
+        self._copy(factors[-1])  # a damaged file fails here
 
     @property
     def pixels(self) -> Array:
-        return self._sharper().pixels if self._sharper else cv2.resize(self._small.pixels, (self.width, self.height))
+        pixels = self._copy(self._factors[0]).pixels
+        return pixels if self._factors[0] == 1 else np.asarray(cv2.resize(pixels, (self.width, self.height)))
 
     def view(self, to_view: Similarity, width: int, height: int) -> Array:
         picture, transform = self._source(to_view)
@@ -85,10 +87,10 @@ class ReducedPicture(Picture):
     def _source(self, to_view: Similarity) -> tuple[Picture, Similarity]:
         """The copy to read a view from, and the transform from that copy.
 
-        The small one serves up to an enlargement of 1.5, which most training faces get for the finest descriptors.
+        A copy serves up to an enlargement of 1.5, which most training faces get for the finest descriptors.
         """
-        reduced = self._from_small.then(to_view)
-        return (self._sharper(), to_view) if self._sharper and reduced.scale > 1.5 else (self._small, reduced)
+        factor = max((f for f in self._factors if f * to_view.scale <= 1.5), default=self._factors[0])
+        return self._copy(factor), Similarity(factor, (factor - 1) / 2 * (1 + 1j)).then(to_view)
 
 
 def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:
