@@ -32,6 +32,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=openapi.operation_id,
+        # Its spans would hold queries, and those hold names.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,  # a DELETE whose id is empty must not be sent on to the whole collection
     )
     ours = (recognition.router, videos.router, persons.router)
