@@ -3,6 +3,7 @@
 import dataclasses
 import io
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -44,7 +45,7 @@ def half_precision(values: Array) -> Array:
 
 def unit_rows(vectors: Array) -> Array:
     """Scale the last axis to length one. A zero vector stays zero."""
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+    return np.asarray(vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-12))
 
 
 def _flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
@@ -64,15 +65,19 @@ def _flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
         yield path[1:], array
 
 
+_field_types = cache(get_type_hints)
+
+
 def _build(kind: Any, arrays: Mapping[str, Array], path: str) -> Any:
     if get_origin(kind) is tuple:
         return tuple(_build(get_args(kind)[0], arrays, f"{path}.{i}") for i in range(arrays[f"{path[1:]}.count"]))
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        hints = get_type_hints(kind)
+        hints = _field_types(kind)
         stored = {
             key.removeprefix(f"{path}."[1:]).partition(".")[0] for key in arrays if f".{key}".startswith(f"{path}.")
         }
-        names = [f.name for f in dataclasses.fields(kind) if f.name in stored or f.default is dataclasses.MISSING]
+        required = {f.name for f in dataclasses.fields(kind) if f.default is f.default_factory is dataclasses.MISSING}
+        names = [f.name for f in dataclasses.fields(kind) if f.name in stored | required]
         return kind(**{name: _build(hints[name], arrays, f"{path}.{name}") for name in names})
     array = arrays[path[1:]]
     if kind in (int, float, bool):

@@ -51,9 +51,8 @@ class Gallery:
     def snapshot(self) -> Snapshot:
         """Holds every write that has returned, from any process. Only what changed is read."""
         with stage("gallery"):
-            with self._database.read() as transaction:
-                if (last := self._snapshot) and last.state == transaction.state.get():
-                    return last
+            if (last := self._snapshot) and last.state == self._database.state():
+                return last
             with self._lock, self._database.read() as transaction:
                 self._snapshot = self._caught_up(transaction)
                 return self._snapshot

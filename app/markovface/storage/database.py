@@ -22,6 +22,7 @@ from markovface.core.settings import Settings
 from markovface.storage.backend import Backend
 from markovface.storage.postgresql import PostgreSQL
 from markovface.storage.sqlite import FILE_NAME, SQLite
+from markovface.storage.state import State, StateRepository
 from markovface.storage.transaction import Transaction
 
 # A migration stops the services of the older release, so only `serve` and `rebuild` ask for one. With "read", only
@@ -58,6 +59,11 @@ class Database:
         """One transaction. Writers take turns, across threads, processes and machines."""
         with _available(), self._transaction(writes=True) as connection:
             yield Transaction(connection)
+
+    def state(self) -> State:
+        """Every request asks for this. One statement needs no snapshot, which saves half of the time."""
+        with _available(), self._backend.engine.connect() as connection:
+            return StateRepository(connection).get()
 
     def scrub(self) -> None:
         """Call this after an erasure."""

@@ -2,11 +2,13 @@
 
 import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from markovface.core.arrays import Array
+from markovface.vision.kernels import kernel
 
 
 def as_complex(points: Array) -> Array:
@@ -17,6 +19,17 @@ def as_complex(points: Array) -> Array:
 def as_points(numbers: Array) -> Array:
     """The inverse of `as_complex`."""
     return np.ascontiguousarray(numbers[..., None]).view(np.float64)
+
+
+@kernel
+def _least_squares(source: Array, target: Array) -> tuple[complex, complex]:
+    """The factor and the shift. They are NaN unless two different points are known."""
+    known = ~(np.isnan(source) | np.isnan(target))  # reordered arithmetic folds np.isfinite away
+    z, w, share = source[known], target[known], 1 / np.float64(known.sum())
+    z_mean, w_mean = z.sum() * share, w.sum() * share
+    z = z - z_mean
+    factor = (z.conjugate() * (w - w_mean)).sum() * (1 / (z.real**2 + z.imag**2).sum())
+    return factor, w_mean - factor * z_mean
 
 
 @dataclass(frozen=True)
@@ -33,13 +46,7 @@ class Similarity:
     @classmethod
     def between(cls, source: Array, target: Array) -> "Similarity":
         """The least-squares map of (n, 2) `source` onto `target`. Pairs with a NaN are left out."""
-        z, w = as_complex(source), as_complex(target)
-        known = np.isfinite(z + w)
-        z, w = z[known], w[known]
-        z_mean, w_mean = z.sum() / len(z), w.sum() / len(w)
-        z = z - z_mean
-        factor = complex(np.vdot(z, w - w_mean) / np.vdot(z, z))
-        return cls(factor, complex(w_mean - factor * z_mean))
+        return cls(*_least_squares(as_complex(source), as_complex(target)))
 
     def __call__(self, points: Array) -> Array:
         return as_points(self.factor * as_complex(points) + self.shift)
@@ -66,3 +73,8 @@ class Similarity:
         """The 2x3 form that OpenCV takes."""
         a, b = self.factor, self.shift
         return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]], np.float64)
+
+
+def as_arrays(places: Sequence[Similarity]) -> tuple[Array, Array]:
+    """Their (n,) factors and their (n,) shifts."""
+    return np.array([place.factor for place in places], complex), np.array([place.shift for place in places], complex)

@@ -18,6 +18,7 @@ from markovface.vision.quality import Assessment
 
 RATES = (0.1, 0.01, 0.001)  # the false match rates at which thresholds are measured
 RATE_SCORES = -ndtri(RATES)  # the significance of each
+_RATE_STEPS = np.diff(RATE_SCORES)
 # A group such as babies is known from some 60 training persons. Others may crowd closer by one standard error.
 _GROUP_ERROR = 60**-0.5
 
@@ -114,6 +115,6 @@ def significance_at(scores: Array, thresholds: Array, *, least_stride: float = 0
 
     There a unit of significance takes at least `least_stride` of score, so a tail is never assumed to get thinner.
     """
-    first, last = (np.diff(thresholds) / np.diff(RATE_SCORES)).clip(min=least_stride)
+    first, last = np.maximum((thresholds[1:] - thresholds[:-1]) / _RATE_STEPS, least_stride)
     outside = np.minimum(scores - thresholds[0], 0) / first + np.maximum(scores - thresholds[-1], 0) / last
     return np.asarray(np.interp(scores, thresholds, RATE_SCORES) + outside)

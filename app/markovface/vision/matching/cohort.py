@@ -10,6 +10,7 @@ import numpy as np
 
 from markovface.core.arrays import Array, Model, unit_rows
 from markovface.vision.features.base import Embeddings
+from markovface.vision.kernels import kernel
 from markovface.vision.quality import Assessment
 
 _NEAR, _WIDE = 3, 16  # centres
@@ -25,9 +26,7 @@ class Cohort(Model):
 
     def crowding(self, vectors: Array) -> Array:
         """(n, d) -> (n, 3): the mean cosine to the nearest clusters, to a wider ring, and its deviation over all."""
-        cosines = np.sort(unit_rows(vectors.astype(np.float32)) @ self.centres.T, axis=1)
-        near, wide = (cosines[:, -count:].mean(axis=1) for count in (_NEAR, _WIDE))
-        return np.column_stack([near, wide, cosines.std(axis=1)])
+        return _crowding(unit_rows(vectors.astype(np.float32)) @ self.centres.T)
 
     def traits(self, assessments: Assessment, embeddings: Embeddings) -> Array:
         """(n, t): all that is known of how far each face's vector can be trusted."""
@@ -39,3 +38,19 @@ class Cohort(Model):
             unit_rows(vectors) @ self.groups.T,
         ]
         return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+@kernel
+def _crowding(cosines: Array) -> Array:
+    out, largest = np.empty((len(cosines), 3), np.float32), np.empty(min(_WIDE, cosines.shape[1]), np.float32)
+    for n, row in enumerate(cosines):
+        largest[:] = -np.inf  # in falling order
+        for cosine in row:
+            place = len(largest) - 1
+            if cosine > largest[place]:
+                while place and cosine > largest[place - 1]:
+                    largest[place] = largest[place - 1]
+                    place -= 1
+                largest[place] = cosine
+        out[n, 0], out[n, 1], out[n, 2] = largest[:_NEAR].mean(), largest.mean(), row.std()
+    return out
