@@ -8,7 +8,7 @@ from functools import partial
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from pillow_heif import open_heif, register_heif_opener
 
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError, TooLargeError
@@ -47,6 +47,8 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
     if len(data) > MAX_IMAGE_BYTES:
         raise TooLargeError("file_too_large", f"The file is larger than {MAX_IMAGE_BYTES >> 20} MB.", filename)
     with _opened(data, filename) as image:
+        if image.format == "HEIF" and image.mode == "RGB":  # Pillow's copies would add half to the time
+            return Picture(np.asarray(open_heif(data)))
         if image.format not in ("JPEG", "MPO"):
             return Picture(_upright(image))
         orientation = _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, None))

@@ -34,11 +34,11 @@ class Picture:
 
     def view(self, to_view: Similarity, width: int, height: int) -> Array:
         """The grey image under a transform, read from the pyramid level nearest in scale. Edges are repeated."""
-        return _warped(self._grey_octaves, to_view, width, height)
+        return _warped(self._grey_octaves, cv2.pyrDown, 0, to_view, width, height)
 
     def colour_view(self, to_view: Similarity, width: int, height: int) -> Array:
-        """The same in RGB."""
-        view = _warped(self._colour_octaves, to_view, width, height)
+        """The same in RGB. Its levels are means of 2x2 pixels, since a Gaussian takes five times as long in colour."""
+        view = _warped(self._colour_octaves, _halved, 0.5, to_view, width, height)
         return view if view.ndim == 3 else cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
 
     def region(self, left: int, top: int, right: int, bottom: int, size: tuple[int, int]) -> Array:
@@ -93,10 +93,20 @@ class ReducedPicture(Picture):
         return self._copy(factor), Similarity(factor, (factor - 1) / 2 * (1 + 1j)).then(to_view)
 
 
-def _warped(octaves: list[Array], to_view: Similarity, width: int, height: int) -> Array:
-    """Warp from the pyramid level that suits the scale. Missing levels are appended to `octaves`."""
+def _warped(
+    octaves: list[Array], halve: Callable[[Array], Array], offset: float, to_view: Similarity, width: int, height: int
+) -> Array:
+    """Warp from the pyramid level that suits the scale. Missing levels are appended to `octaves`.
+
+    `halve` makes the next level, whose first pixel lies at `offset` in both axes of the one before.
+    """
     octave = max(0, math.floor(math.log2(4 / 3 / to_view.scale)))
     while len(octaves) <= octave:
-        octaves.append(cv2.pyrDown(octaves[-1]))
-    matrix = Similarity(2**octave * to_view.factor, to_view.shift).matrix
+        octaves.append(halve(octaves[-1]))
+    matrix = Similarity(2**octave, offset * (2**octave - 1) * (1 + 1j)).then(to_view).matrix
     return np.asarray(cv2.warpAffine(octaves[octave], matrix, (width, height), borderMode=cv2.BORDER_REPLICATE))
+
+
+def _halved(pixels: Array) -> Array:
+    height, width = (max(1, side // 2) for side in pixels.shape[:2])
+    return np.asarray(cv2.resize(pixels[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
