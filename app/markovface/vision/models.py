@@ -27,7 +27,8 @@ from markovface.vision.features.subspace import FisherFeatures, SubspaceFeatures
 from markovface.vision.markov.judge import FitJudge
 from markovface.vision.matching.calibration import Calibration, Scorer
 from markovface.vision.matching.format2 import Format2File, Format2Scorer
-from markovface.vision.neural import SFACE, YUNET
+from markovface.vision.neural.files import SFACE, YUNET
+from markovface.vision.neural.ranges import ActivationRanges
 from markovface.vision.pose.estimator import PoseEstimator
 from markovface.vision.quality import Assessor
 
@@ -87,10 +88,11 @@ class ModelStore:
     folder: Path
     manifest: Manifest
     neural_folder: Path | None = None
+    threads: int = 1  # that may run a network at a time
     _loaded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, folder: Path | None = None, neural_folder: Path | None = None) -> "ModelStore":
+    def open(cls, folder: Path | None = None, neural_folder: Path | None = None, threads: int = 1) -> "ModelStore":
         """By default the shipped models. Without `neural_folder`, YuNet and SFace are downloaded when needed."""
         folder = folder or models_folder()
         try:
@@ -106,11 +108,11 @@ class ModelStore:
                 "Run `markovface train --resume` to calibrate them for every face.",
                 folder,
             )
-        return cls(folder, manifest, neural_folder)
+        return cls(folder, manifest, neural_folder, threads)
 
     def tag(self, kind: FeatureKind) -> str:
         """Names all that a person's stored features and D-ASM depend on: weights and preprocessing."""
-        names = ("general", "prior", "judge", "pose_rich", kind, f"{kind}_calibration")
+        names = ("general", "prior", "judge", "pose_rich", kind, f"{kind}_calibration", f"{kind}_ranges")
         parts = [self.manifest.sha256.get(f"{name}.npz", "") for name in names]
         parts += [self._assessor_store.manifest.sha256.get("quality.npz", ""), str(PREPROCESSING)]
         parts += [str(LINEAR[kind].version)] if kind in LINEAR else [str(SFaceFeatures.version), SFACE.sha256]
@@ -132,7 +134,7 @@ class ModelStore:
         return self._load("detector", Cascade)
 
     def detector(self, kind: DetectorKind) -> Detector:
-        return YuNet(YUNET.read(self.neural_folder)) if kind is DetectorKind.YUNET else self.cascade()
+        return self._yunet if kind is DetectorKind.YUNET else self.cascade()
 
     def pose(self, kind: PoseKind = PoseKind.RICH) -> PoseEstimator:
         return self._load(f"pose_{kind}", PoseEstimator)
@@ -146,12 +148,21 @@ class ModelStore:
             return linear
         unadapted = Adapter(np.zeros(128, np.float32), np.eye(128, dtype=np.float32))
         adapter = unadapted if self.manifest.format == 2 else self._load(kind, Adapter)
-        return SFaceFeatures(SFaceNetwork(SFACE.read(self.neural_folder)), adapter)
+        return SFaceFeatures(self._sface, adapter)
 
     def scorer(self, kind: FeatureKind) -> Scorer:
         if self.manifest.format == 2:
             return Format2Scorer(self._load(f"{kind}_calibration", Format2File))
         return self._load(f"{kind}_calibration", Calibration)
+
+    @cached_property
+    def _yunet(self) -> YuNet:
+        return YuNet.load(YUNET.read(self.neural_folder), self.threads)
+
+    @cached_property
+    def _sface(self) -> SFaceNetwork:
+        ranges = self._load("sface_ranges", ActivationRanges) if "sface_ranges.npz" in self.manifest.sha256 else None
+        return SFaceNetwork.load(SFACE.read(self.neural_folder), self.threads, ranges)
 
     @cached_property
     def _assessor_store(self) -> "ModelStore":

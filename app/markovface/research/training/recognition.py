@@ -13,6 +13,7 @@ import numpy as np
 from markovface.core.arrays import Array
 from markovface.core.domain import FeatureKind
 from markovface.core.parallel import each, each_seeded
+from markovface.core.resources import available_cores
 from markovface.pipeline.index import Entry
 from markovface.pipeline.learning import Contribution, Learner, PersonModel
 from markovface.pipeline.reranking import JudgedReranker
@@ -29,11 +30,12 @@ from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import Alignment, GeneralModel
 from markovface.vision.features.base import Embeddings
 from markovface.vision.features.patch_metric import PatchMetric
-from markovface.vision.features.sface import Adapter, SFaceNetwork
+from markovface.vision.features.sface import Adapter, SFaceNetwork, views
 from markovface.vision.markov.judge import FitJudge, local_appearance
 from markovface.vision.markov.mixture import Fusion
 from markovface.vision.matching.calibration import Calibration
 from markovface.vision.models import LINEAR, Linear
+from markovface.vision.neural.ranges import ActivationRanges
 from markovface.vision.quality import TURN, Assessment
 
 _FITTERS: dict[FeatureKind, Callable[[Array, Lesson], Linear]] = {
@@ -42,6 +44,8 @@ _FITTERS: dict[FeatureKind, Callable[[Array, Lesson], Linear]] = {
     FeatureKind.LDA: features.fit_fisherfaces,
 }
 _TURNED_YAW = 35  # degrees
+_RANGE_SHOTS = 2000  # from which SFace's activations are measured
+_CLIPPED = 0.005  # the share of them in which a channel passes its range anywhere. Wider ranges mean coarser steps
 # With SFace, states are ranked by about the mean of their scores under GP-ASM and their own D-ASM: 0.1 of distance is
 # a score of one. Too few searches have a second contender to learn anything better.
 _MEAN_OF_BOTH = Fusion(1, np.array([5.0, 0]), np.empty(0), 0, decides=False)
@@ -165,6 +169,16 @@ class SFaceTrainer:
         shots = self._material.shots
         repeated = doubles(shots, shipped.project(self._outputs).vectors, np.ones(len(shots), bool))
         return self._material.calibration(self._outputs, shipped, folds, repeated, _MEAN_OF_BOTH, rng)[0]
+
+
+def measure_ranges(shots: Sequence[Shot], file: bytes) -> ActivationRanges:
+    """Of the SFace network in that ONNX file, on clean and poor faces."""
+    from markovface.vision.neural.sface import activation_network  # noqa: PLC0415 - it loads OpenVINO
+
+    network, faces = activation_network(file, available_cores()), shots[:: max(1, len(shots) // _RANGE_SHOTS)]
+    seen = each(lambda shot: network(views(shot.alignment().frame, shot.shape)[0]), faces)
+    lowest, highest, means = np.array(seen).transpose(1, 0, 2)
+    return ActivationRanges(np.quantile(lowest, _CLIPPED, 0), np.quantile(highest, 1 - _CLIPPED, 0), means.mean(axis=0))
 
 
 def _projected(projection: Projection | PatchMetric, values: Array) -> Embeddings:

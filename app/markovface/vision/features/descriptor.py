@@ -1,4 +1,4 @@
-"""The default features: gradient descriptors around the landmarks, under a learned metric."""
+"""The built-in features: gradient descriptors around the landmarks, under a learned metric."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,7 @@
 """SFace (Zhong et al., 2021), OpenCV Zoo's network, aligned by five of the shape's points."""
 
-import threading
+import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -11,6 +12,7 @@ from markovface.vision.features.base import Embedder, Embeddings, log_lengths
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.frame import Frame
+from markovface.vision.neural.ranges import ActivationRanges
 
 _SIZE = 112
 # Where the network was trained to find the eyes, the nose tip and the mouth corners.
@@ -21,29 +23,37 @@ _LEAST_CONTRAST = 75  # grey levels. A flatter face is stretched to this, six ti
 _MOST_GAIN = 6
 
 
-class SFaceNetwork(threading.local):
-    """The network itself. It holds state, so each thread that uses it loads its own."""
+@dataclass(frozen=True, eq=False)
+class SFaceNetwork:
+    """The network itself. Threads may share it."""
 
-    def __init__(self, file: Array) -> None:
-        self._network = cv2.dnn.readNetFromONNX(file)
+    network: Callable[[Array], list[Array]]
+
+    @classmethod
+    def load(cls, file: bytes, threads: int, ranges: ActivationRanges | None = None) -> "SFaceNetwork":
+        """From the ONNX file, for up to so many threads at a time. With `ranges`, x86 computes in integers."""
+        from markovface.vision.neural.sface import sface_network  # noqa: PLC0415 - it loads OpenVINO
+
+        return cls(sface_network(file, threads, ranges if platform.machine() in ("x86_64", "AMD64") else None))
 
     def __call__(self, frame: Frame, shape: Array) -> Array:
-        """(128,) raw outputs for a face of which at least five points are known.
+        """(128,) raw outputs for a face of which at least five points are known: their mean over its `views`."""
+        first, *second = (self.network(view)[0].ravel() for view in views(frame, shape))
+        return (first + second[0]) / 2 if second else first
 
-        Without a fitted shape the points are rough, so the mean is taken with a second view: mirrored, and aligned
-        by the line from the eyes to the mouth, which a turned head does not shorten.
-        """
-        points = frame.to_image(shape[landmarks.FIVE])
-        outputs = self._forward(frame.picture.colour_view(Similarity.between(points, _TEMPLATE), _SIZE, _SIZE))
-        if landmarks.known(shape).all():
-            return outputs
-        second = frame.picture.colour_view(Similarity.between(_MIDLINE @ points, _MIDLINE @ _TEMPLATE), _SIZE, _SIZE)
-        return np.asarray((outputs + self._forward(cv2.flip(second, 1))) / 2)
 
-    def _forward(self, crop: Array) -> Array:
-        # This file lists its weights as inputs too, so the real one must be named. It takes RGB from 0 to 255.
-        self._network.setInput(cv2.dnn.blobFromImage(_restored(crop)), "data")
-        return np.array(self._network.forward()[0])
+def views(frame: Frame, shape: Array) -> list[Array]:
+    """The network's inputs for a face.
+
+    Without a fitted shape the points are rough, so there is a second view: mirrored, and aligned by the line from
+    the eyes to the mouth, which a turned head does not shorten.
+    """
+    points = frame.to_image(shape[landmarks.FIVE])
+    crops = [frame.picture.colour_view(Similarity.between(points, _TEMPLATE), _SIZE, _SIZE)]
+    if not landmarks.known(shape).all():
+        upright = Similarity.between(_MIDLINE @ points, _MIDLINE @ _TEMPLATE)
+        crops.append(cv2.flip(frame.picture.colour_view(upright, _SIZE, _SIZE), 1))
+    return [_restored(crop) for crop in crops]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,7 @@ class SFaceFeatures(Embedder):
     network: SFaceNetwork
     adapter: Adapter
 
+    version = 2
     needs_shape = False
 
     def measure(self, frame: Frame, shapes: Array) -> Array:
@@ -79,11 +90,17 @@ def _restored(crop: Array) -> Array:
     On training faces that names a tenth more of those at night, in haze or with noise. Sharpening only did harm.
     """
     grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)[_MIDDLE].astype(np.float32)
-    darkest, brightest = np.percentile(grey[::2, ::2], [2, 98])
+    darkest, brightest = _quantiles(grey, 0.02, 0.98)
     gain = min(max(_LEAST_CONTRAST / max(brightest - darkest, 1), 1), _MOST_GAIN)
-    grain = np.median(np.abs(cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 1.1))[::2, ::2])
+    (grain,) = _quantiles(np.abs(cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 1.1)), 0.5)
     sigma = max(np.interp(gain, [1, 1.5], [0, 0.9]), np.interp(gain * grain, [1.9, 3.1], [0, 1.3]))
     if gain > 1:
         level = float(grey.mean())
         crop = cv2.addWeighted(crop, gain, crop, 0, min(level * gain, max(level, 140)) - level * gain)
     return np.asarray(cv2.GaussianBlur(crop, (0, 0), float(sigma))) if sigma > 0.3 else crop
+
+
+def _quantiles(image: Array, *shares: float) -> list[float]:
+    """Of every second pixel. `np.quantile` takes ten times as long."""
+    ordered = np.sort(image[::2, ::2], axis=None)
+    return [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]

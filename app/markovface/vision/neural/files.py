@@ -2,13 +2,16 @@
 
 import hashlib
 import logging
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from markovface.core.arrays import Array
 from markovface.core.errors import SetupError
+
+_HUB_SECONDS = 4  # for a first answer. A firewall that drops packets must not hold up a start
 
 _log = logging.getLogger("markovface.models")
 
@@ -21,7 +24,7 @@ class NeuralFile:
     name: str
     sha256: str
 
-    def read(self, folder: Path | None) -> Array:
+    def read(self, folder: Path | None) -> bytes:
         """The file's bytes, from `folder` if there is one. Nothing else is tried in its place."""
         path = folder.expanduser() / self.name if folder else self._downloaded()
         try:
@@ -33,17 +36,29 @@ class NeuralFile:
             )
             raise SetupError("no_neural_model", detail) from None
         if hashlib.sha256(data).hexdigest() != self.sha256:
-            detail = f"{path.resolve()} is not {self.name} with SHA-256 {self.sha256}. Delete it, and get it again."
-            raise SetupError("bad_neural_model", detail)
-        return np.frombuffer(data, np.uint8)
+            raise SetupError("bad_neural_model", self._mismatch(path.resolve(), downloaded=not folder))
+        return data
+
+    def _mismatch(self, path: Path, *, downloaded: bool) -> str:
+        detail = f"{path} is not {self.name} with SHA-256 {self.sha256}. Delete it, and get it again."
+        if downloaded:
+            detail += (
+                f" If that changes nothing, {self.repository} now has another version, for which the false match rate "
+                f"is not calibrated. Upgrade markovface, or take the file from an earlier commit of that repository "
+                "into a folder, and set MARKOVFACE_MODEL_DIR to that."
+            )
+        return detail
 
     def _downloaded(self) -> Path:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import huggingface_hub as hub  # noqa: PLC0415 - a service with the built-in models need not carry it
 
         if isinstance(cached := hub.try_to_load_from_cache(self.repository, self.name), str):
             return Path(cached)
-        _log.info("Downloading %s from %s on Hugging Face", self.name, self.repository)
         try:
+            url = hub.hf_hub_url(self.repository, self.name)
+            _within(_HUB_SECONDS, lambda: hub.get_hf_file_metadata(url, token=False))
+            _log.info("Downloading %s from %s on Hugging Face", self.name, self.repository)
             return Path(hub.hf_hub_download(self.repository, self.name, token=False))
         except Exception as error:  # from the hub, its HTTP client, its storage client or the disk
             detail = (
@@ -51,6 +66,20 @@ class NeuralFile:
                 "machine reach huggingface.co once, or set MARKOVFACE_MODEL_DIR to a folder that holds the file."
             )
             raise SetupError("no_neural_model", detail) from error
+
+
+def _within(seconds: float, ask: Callable[[], object]) -> None:
+    """A client's own timeout covers neither looking up a name nor trying each of its addresses."""
+    answer: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(ask())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    answer.result(seconds)
 
 
 YUNET = NeuralFile(

@@ -1,0 +1,1 @@
+"""The two pretrained networks: their files, and the graphs that OpenVINO runs."""
