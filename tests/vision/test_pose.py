@@ -9,10 +9,11 @@ from PIL import Image
 from markovface.core.domain import PoseKind
 from markovface.research.datasets import indices_by, read_manifest
 from markovface.research.training.segmenter import outline_blocks
-from markovface.vision.detection import cascade
+from markovface.vision.detection import pyramid
 from markovface.vision.geometry.similarity import Similarity
-from markovface.vision.imaging.cells import cell_map, face_cells, mirrored_cells
+from markovface.vision.imaging.cells import cell_map, mirrored_cells
 from markovface.vision.imaging.decode import decode
+from markovface.vision.imaging.picture import Picture
 from markovface.vision.pose.estimator import orientation_of
 from tests.faces import face, faces, group_photo, orl, saved, send_enroll
 from tests.server import run
@@ -25,21 +26,33 @@ def posed(data_sets):
 
 
 def test_the_dense_scan_equals_the_perceptron_on_each_window(store):
-    sieve, picture = store.cascade().sieve, decode(group_photo(orl(2, 1)))
-    cells = cell_map(picture.view(Similarity(0.2), 64, 72))
-    windows = np.lib.stride_tricks.sliding_window_view(cells, (8, 8, 8)).reshape(9, 7, -1)
-    hidden, last = sieve.layers
-    spots, passed = cascade._sieve(
-        cells, np.r_[hidden.weights, hidden.weights], hidden.bias, last.weights.ravel(), last.bias[0]
+    sieve, layout, picture = store.cascade().sieve, store.cascade().pyramid, decode(group_photo(orl(2, 1)))
+    cells = cell_map(picture.view(Similarity(0.16), 64, 72))
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (layout.window, layout.window, 8))
+    windows, (hidden, last) = windows.reshape(*windows.shape[:2], -1), sieve.layers
+    spots, passed = pyramid._sieve(
+        cells, layout.window, np.r_[hidden.weights, hidden.weights], hidden.bias, last.weights.ravel(), last.bias[0]
     )
     wanted = sieve(windows)[..., 0] > 0
     assert 0 < wanted.sum() < wanted.size
     assert np.c_[spots.imag, spots.real].tolist() == np.argwhere(wanted).tolist()
     assert np.array_equal(passed, windows[wanted])
 
-    level = cascade.sieved(sieve, picture, picture.bounds, 120, 150)
-    cut_out = face_cells(picture, Similarity(level.factors[0], level.shifts[0]), cascade.WINDOW, cascade.WINDOW_UNITS)
-    assert np.abs(cut_out.ravel() - level.cells[0]).mean() < 0.02, "training cuts out what the scan sees"
+    level = layout.sieved(sieve, picture, picture.bounds, 120, 150)
+    cut_out = layout.cells_at(picture, Similarity(level.factors[0], level.shifts[0]))
+    assert np.abs(cut_out - level.cells[0]).mean() < 0.02, "training cuts out what the scan sees"
+
+
+@pytest.mark.parametrize("turn", [1, 2, 3])
+def test_turned_weights_find_in_a_turned_picture_what_the_plain_ones_find_upright(store, turn):
+    detector, grey = store.cascade(), decode(orl(2, 1)).grey
+    upright, turned = (
+        detector.pyramid.sieved(detector.sieve, picture, picture.bounds, 80, 110, [quarters])
+        for quarters in (0, turn)
+        for picture in [Picture(np.rot90(grey, -quarters).copy())]
+    )
+    assert np.allclose(turned.factors / upright.factors[0], 1j**turn)
+    assert np.abs(upright.cells[:, None] - turned.cells).mean(axis=2).min() < 0.05, "the grids differ a little"
 
 
 def test_mirrored_cells_are_those_of_the_mirror_image():

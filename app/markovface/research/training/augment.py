@@ -54,6 +54,16 @@ def cluttered(image: Array, shape: Array, scenes: Sequence[Array], rng: np.rando
     return np.asarray(cv2.blendLinear(image, scene, soft, 1 - soft))
 
 
+def hidden(image: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
+    """With something large over one edge of the face, as a hat, a shoulder or the next head in a crowd would be."""
+    direction, radius = np.exp(2j * np.pi * rng.random()), rng.uniform(0.7, 2)
+    centre = SIZE / 2 * (1 + 1j) + UNIT * (radius + rng.uniform(0.3, 0.9)) * direction
+    cover = np.zeros(image.shape, np.float32)
+    cv2.circle(cover, (round(centre.real), round(centre.imag)), round(UNIT * radius), (1.0,), -1)
+    soft = cv2.blur(cover, (5, 5))
+    return np.asarray(cv2.blendLinear(cv2.resize(_turned_scene(scenes, rng), image.shape[::-1]), image, soft, 1 - soft))
+
+
 def elsewhere(image: Array, matte: Array, scenes: Sequence[Array], rng: np.random.Generator) -> Array:
     """Usually replaces the background outside `matte`: from busy to plain, dark to bright. Sometimes lightens hair."""
     if rng.random() < 0.15:

@@ -8,12 +8,13 @@ import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.parallel import each_seeded
-from markovface.research.training.examples import Example
+from markovface.research.training.scenes import Scene
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
 _SIDE = 256  # pixels along a drawing's side, and roughly along a photo's shorter side
-_DRAWINGS_PER_PHOTO = 0.6  # synthetic backdrops for each real one
+_DRAWINGS_PER_PHOTO = 0.15  # synthetic backdrops for each real one
+_VIEWS_PER_OBJECT = 4  # backdrops from each photo without people, which are few
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,8 @@ class Backdrop:
     """A grey image to mine for false alarms, with what is known about the faces in it."""
 
     image: Array
-    face: Similarity | None = None  # the subject's place, if the picture is upright
-    alone: bool = True  # whether the subject is known to be the only person
+    faces: Sequence[Similarity] = ()  # none if the picture is not upright
+    complete: bool = True  # as in `Scene`
 
     def picture(self) -> Picture:
         return Picture(self.image)
@@ -30,28 +31,31 @@ class Backdrop:
     def lacks_face(self, factors: Array, shifts: Array) -> Array:
         """Flags of the windows that surely hold no upright face.
 
-        Where there may be bystanders, only windows on or below the subject count.
+        Where there may be unknown bystanders, only windows on or below the subject count.
         """
-        if self.face is None:
-            return np.ones(len(factors), bool)
-        offsets, sizes = (shifts - self.face.shift) / self.face.factor, np.abs(factors / self.face.factor)
-        missed = (np.abs(offsets) > 0.9 * np.maximum(sizes, 1) ** 0.5) | (np.abs(np.log(sizes)) > 0.6)
-        return np.asarray(missed & (self.alone | ((np.abs(offsets.real) < 1.3) & (offsets.imag > -1.7))))
+        empty = np.ones(len(factors), bool)
+        for face in self.faces:
+            offsets, sizes = (shifts - face.shift) / face.factor, np.abs(factors / face.factor)
+            empty &= (np.abs(offsets) > 0.9 * np.maximum(sizes, 1) ** 0.5) | (np.abs(np.log(sizes)) > 0.6)
+            if face is self.faces[0] and not self.complete:
+                empty &= (np.abs(offsets.real) < 1.3) & (offsets.imag > -1.7)
+        return empty
 
 
-def backdrops(faces: Sequence[Example], mean: Array, rng: np.random.Generator) -> list[Backdrop]:
+def backdrops(scenes: Sequence[Scene], rng: np.random.Generator) -> list[Backdrop]:
     """Training photos, upright or turned so that none of their faces counts, and drawings of random shapes."""
 
-    def photo(example: Example, rng: np.random.Generator) -> Backdrop:
-        picture, row = example.row.load(), example.row
-        zoom = Similarity(_SIDE / min(picture.width, picture.height) * rng.uniform(0.8, 1.2))
+    def photo(scene: Scene, rng: np.random.Generator) -> Backdrop:
+        picture = scene.row.load()
+        zoom = Similarity(_SIDE / min(picture.width, picture.height) * rng.uniform(0.8, 1.5))
         image = picture.view(zoom, round(picture.width * zoom.scale), round(picture.height * zoom.scale))
-        studio = row.labels is not None or row.box is not None
-        if rng.random() < (0.7 if studio else 0.3):
-            return Backdrop(image, Similarity.between(mean, example.points).then(example.origin).then(zoom), studio)
+        if rng.random() < 0.3:  # or blur alone would make a face
+            image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.6, 2))
+        if rng.random() < (0.65 if scene.complete else 0.3):
+            return Backdrop(image, [face.then(zoom) for face in scene.faces], scene.complete)
         return Backdrop(np.ascontiguousarray(np.rot90(image, int(rng.choice([1, 2, 2, 2, 3])))))
 
-    photos = each_seeded(photo, faces, rng)
+    photos = each_seeded(photo, [s for s in scenes for _ in range(1 if s.faces else _VIEWS_PER_OBJECT)], rng)
     return photos + each_seeded(_drawing, photos[: round(_DRAWINGS_PER_PHOTO * len(photos))], rng)
 
 

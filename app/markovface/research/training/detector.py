@@ -1,31 +1,54 @@
 """Trains the detector's three stages, each against the false alarms of those before it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
 from markovface.core.arrays import Array
 from markovface.core.parallel import each_seeded
+from markovface.research.training.augment import UNIT, hidden
 from markovface.research.training.backdrops import Backdrop, backdrops
-from markovface.research.training.examples import Example, disguised, jitter
-from markovface.research.training.perceptron import packed, train_perceptron, unpacked
+from markovface.research.training.examples import Example, disguise, jitter
+from markovface.research.training.filters import train_with_filters
+from markovface.research.training.perceptron import Slopes, packed, train_perceptron, unpacked
+from markovface.research.training.scenes import Scene
 from markovface.research.training.turning import turned
 from markovface.vision.detection import cascade
-from markovface.vision.detection.cascade import WINDOW, WINDOW_UNITS, Cascade, close_up, correction
-from markovface.vision.geometry.similarity import Similarity
-from markovface.vision.imaging.cells import face_cells
+from markovface.vision.detection.cascade import Cascade, close_up, correction, glance
+from markovface.vision.detection.pyramid import Pyramid
+from markovface.vision.geometry.similarity import Similarity, as_arrays
+from markovface.vision.imaging.decode import decode
+from markovface.vision.imaging.degradation import COVERINGS, EFFECTS, Degradation
+from markovface.vision.imaging.picture import Picture
 from markovface.vision.perceptron import Layer, Perceptron
 
+# Against windows of 8 cells at three levels an octave, this scan is a fifth of the work. It reaches below the height
+# that is asked for, since a narrow face is smaller in face units than its box says.
+_PYRAMID = Pyramid(window=6, units=3.0, step=2 ** (2 / 3), reach=0.87)
 _MIN_TURNABLE_YAW = 12  # degrees of yaw from which a face can be turned further
-_POSED_COPIES = 9  # augmented copies of each posed face, since profiles are few
+# Augmented copies of each face. Profiles are few.
+_COPIES = 2
+_POSED_COPIES = 4
+_UNFITTED_COPIES = 28
+_MIN_CLEAR_UNIT = 25  # pixels. A smaller face that no shape fits is mostly just blurred, and counts as posed
 _WINDOWS_PER_FACE = 4  # training windows for the first two stages
+_DEGRADED_SHARE = 0.25  # of the copies, with one of the effects that also train recognition
+_HIDDEN_SHARE = 0.2  # of the copies, with something in front of a part of the face
+_FAR_SHARE = 0.4  # of the copies, shrunk to a face of 30 to 60 pixels
 # The share of face windows that each of the first two stages lets through. A face has several windows.
-_SIEVE_RECALL = 0.985
-_SCREEN_RECALL = 0.985
+_SIEVE_RECALL = 0.93
+_SCREEN_RECALL = 0.95
+_GLANCE_RECALL = 0.99  # of windows near or far
+_MINING_RECALL = 0.96  # of the sieve, while it gathers false alarms for the screen
 _MIN_FACE_HEIGHT = 30  # pixels: the smallest false alarm sought
+_SCREEN = (128, 48, 5)  # units in each layer
+_GLANCE = (192, 64, 5)  # its corrections only help it learn: following them lost faces
+_JUDGE = (128, 5)
+_FILTERS = (32, 64)  # in front of the judge. They halve its misses
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +61,12 @@ class _FaceWindows:
 
 
 def train_detector(
-    faces: Sequence[Example], posed: Sequence[Example], mean: Array, scenes: Sequence[Array], rng: np.random.Generator
-) -> Cascade:
-    """The cascade, by hard negative mining. `faces` have landmarks, and `posed` add the profiles."""
-
-    def face_windows(examples: Sequence[Example], copies: int) -> list[tuple[Array, ...]]:
-        def sample(example: Example, rng: np.random.Generator) -> tuple[Array, ...]:
-            return _sample_windows(example.flipped() if rng.random() < 0.5 else example, mean, rng)
-
-        found = each_seeded(sample, examples, rng)
-        for _ in range(copies):
-            found += each_seeded(sample, disguised(examples, scenes, rng, reshape=True), rng)
-        return found
-
-    turnable = [face for face in faces if abs(face.row.yaw or 0) > _MIN_TURNABLE_YAW]
-    seen = [
-        *face_windows(faces, 2),
-        *face_windows(posed, _POSED_COPIES),
-        *face_windows(each_seeded(turned, turnable * 2, rng), 1),
-    ]
-    columns = [np.concatenate(column) for column in zip(*seen, strict=True)]
-    coarse, fine = _FaceWindows(*columns[:3]), _FaceWindows(*columns[3:])
-    images = backdrops([*faces, *posed], mean, rng)
+    faces: Sequence[Example], scenes: Sequence[Scene], mean: Array, backgrounds: Sequence[Array],
+    rng: np.random.Generator,
+) -> Cascade:  # fmt: skip
+    """The cascade, by hard negative mining in `scenes`."""
+    coarse, middle, fine = _face_windows(faces, mean, backgrounds, rng)
+    images = backdrops(scenes, rng)
 
     def some(share: float) -> list[Backdrop]:
         return [images[i] for i in rng.permutation(len(images))[: math.ceil(share * len(images))]]
@@ -72,35 +79,90 @@ def train_detector(
     )  # lets everything through
     alarms = _false_windows(some(0.1), sieve, None, 100, rng)
     for _ in range(2):
-        sieve = _with_recall(_fit(coarse, alarms, [16, 1], rng, epochs=12), coarse, _SIEVE_RECALL)
+        sieve = _with_recall(_fit(coarse, alarms, [16, 1], rng, epochs=12), coarse, _MINING_RECALL)
         alarms = np.r_[alarms, _false_windows(some(0.4), sieve, None, 25, rng)]
-    screen = _with_recall(_fit(coarse, alarms, [96, 48, 5], rng, epochs=6), coarse, _SCREEN_RECALL)
-    alarms = np.r_[alarms[len(alarms) // 3 :], _false_windows(images, sieve, screen, 15, rng)]
-    screen = _with_recall(_fit(coarse, alarms, [96, 48, 5], rng, epochs=20), coarse, _SCREEN_RECALL)
+    screen = _with_recall(_fit(coarse, alarms, _SCREEN, rng, epochs=6), coarse, _SCREEN_RECALL)
+    alarms = np.r_[alarms[len(alarms) // 3 :], _false_windows(images, sieve, screen, 20, rng)]
+    screen = _with_recall(_fit(coarse, alarms, _SCREEN, rng, epochs=20), coarse, _SCREEN_RECALL)
 
     # A lenient screen yields more false alarms to learn from.
-    lenient = Cascade(_with_recall(sieve, coarse, 0.995), _with_recall(screen, coarse, 0.997), screen)
+    lenient = Cascade(_with_recall(sieve, coarse, 0.98), _with_recall(screen, coarse, 0.985), screen, _PYRAMID)
     alarms = _false_faces(images, lenient, rng)
     for _ in range(2):
-        lenient = replace(lenient, judge=_fit(fine, alarms, [128, 64, 5], rng, epochs=4))
-        alarms = np.r_[alarms, _false_faces(backdrops([*faces, *posed], mean, rng), lenient, rng, refine=True)]
-    return Cascade(sieve, screen, _fit(fine, alarms, [128, 64, 5], rng, epochs=16))
+        lenient = _with_judge(lenient, fine, alarms, rng, epochs=1)
+        alarms = np.r_[alarms, _false_faces(backdrops(scenes, rng), lenient, rng, refine=True)]
+    sieve = _with_recall(sieve, coarse, _SIEVE_RECALL)
+    detector = _with_judge(replace(lenient, sieve=sieve, screen=screen), fine, alarms, rng, epochs=9)
+    return replace(detector, glances=(_train_glance(middle, scenes, lenient, rng),))
 
 
-def _sample_windows(example: Example, mean: Array, rng: np.random.Generator) -> tuple[Array, ...]:
-    """The fields of two `_FaceWindows` for one face: placed as the scan would, then as the judge gets them."""
-    picture, face = example.picture, Similarity.between(mean, example.points)
-    scanned = []
+def _train_glance(
+    face_windows: _FaceWindows, scenes: Sequence[Scene], lenient: Cascade, rng: np.random.Generator
+) -> Perceptron:
+    alarms = _false_faces(backdrops(scenes, rng), lenient, rng, cut=glance, most=30)
+    return _with_recall(_fit(face_windows, alarms, _GLANCE, rng, epochs=16), face_windows, _GLANCE_RECALL)
+
+
+def _face_windows(
+    faces: Sequence[Example], mean: Array, backgrounds: Sequence[Array], rng: np.random.Generator
+) -> tuple[_FaceWindows, _FaceWindows, _FaceWindows]:
+    """For the first two stages, for the glance and for the judge."""
+
+    def sample(job: tuple[Example, bool], rng: np.random.Generator) -> tuple[Array, ...]:
+        example, is_copy = job
+        example = disguise(example, backgrounds, rng, reshape=True) if is_copy else example
+        example = example.flipped() if rng.random() < 0.5 else example
+        picture, place = example.picture, Similarity.between(mean, example.points)
+        return _sample_windows(*(_worsened(picture, place, backgrounds, rng) if is_copy else (picture, place)), rng)
+
+    def copies(face: Example) -> int:
+        if face.row.box or (not face.fitted and face.origin.scale * UNIT < _MIN_CLEAR_UNIT):
+            return _POSED_COPIES
+        return _COPIES if face.fitted else _UNFITTED_COPIES
+
+    turnable = [face for face in faces if face.matte is None and abs(face.row.yaw or 0) > _MIN_TURNABLE_YAW]
+    jobs = [(face, number > 0) for face in faces for number in range(1 + copies(face))]
+    jobs += [(face, is_copy) for face in each_seeded(turned, turnable, rng) for is_copy in (False, True)]
+    columns = [np.concatenate(column) for column in zip(*each_seeded(sample, jobs, rng), strict=True)]
+    return _FaceWindows(*columns[:3]), _FaceWindows(columns[3], *columns[5:]), _FaceWindows(*columns[4:])
+
+
+def _worsened(
+    picture: Picture, place: Similarity, backgrounds: Sequence[Array], rng: np.random.Generator
+) -> tuple[Picture, Similarity]:
+    """Sometimes covered, badly photographed or far away."""
+
+    def shrunk(unit: float) -> tuple[Picture, Similarity]:
+        size = round(picture.width * min(1, unit / place.scale))
+        zoom = size / picture.width
+        pixels = cv2.resize(picture.grey, (size, size), interpolation=cv2.INTER_AREA)
+        return Picture(pixels), place.then(Similarity(zoom, (zoom - 1) / 2 * (1 + 1j)))
+
+    if rng.random() < _HIDDEN_SHARE:
+        picture = Picture(hidden(picture.grey, backgrounds, rng))
+    elif rng.random() < _DEGRADED_SHARE:
+        picture, place = shrunk(28)
+        effect = str(rng.choice([*EFFECTS, *COVERINGS, *COVERINGS]))
+        degradation = Degradation((effect,), rng.uniform(0.1, 0.8), int(rng.integers(2**31)))
+        degraded = decode(degradation.apply(cv2.cvtColor(picture.grey, cv2.COLOR_GRAY2RGB), place, rng))
+        picture, place = degraded, place.then(Similarity(degraded.width / picture.width))
+    return shrunk(rng.uniform(11, 23)) if rng.random() < _FAR_SHARE else (picture, place)
+
+
+def _sample_windows(picture: Picture, face: Similarity, rng: np.random.Generator) -> tuple[Array, ...]:
+    """The fields of the `_FaceWindows` for one face: placed as the scan would, then as the later stages get them."""
+    size, shift, scanned = 0.55 * math.log(_PYRAMID.step), 0.53 * _PYRAMID.units / _PYRAMID.window, []
     for _ in range(_WINDOWS_PER_FACE):
-        roll = rng.normal(0, 0.15) if rng.random() < 0.55 else rng.uniform(-0.82, 0.82)
-        factor = np.exp(complex(rng.uniform(-0.14, 0.14), roll))
-        scanned.append(Similarity(factor, complex(*rng.uniform(-0.22, 0.22, 2))).then(face))
-    near = [jitter(rng, 0.05, 0.06, 0.06), jitter(rng, 0.08, 0.12, 0.1), jitter(rng, 0.12, 0.2, 0.15)]
+        roll = rng.normal(0, 0.17) if rng.random() < 0.7 else rng.uniform(-0.82, 0.82)
+        factor = np.exp(complex(rng.uniform(-size, size), roll))
+        scanned.append(Similarity(factor, complex(*rng.uniform(-shift, shift, 2))).then(face))
+    near = [jitter(rng, 0.05, 0.06, 0.06), jitter(rng, 0.08, 0.12, 0.1), jitter(rng, 0.16, 0.22, 0.18)]
     close = [error.then(face) for error in (*near, jitter(rng, 0.22, 0.3, 0.3))]
     return (
-        packed(np.array([face_cells(picture, window, WINDOW, WINDOW_UNITS).ravel() for window in scanned])),
+        packed(np.array([_PYRAMID.cells_at(picture, window) for window in scanned])),
         np.array([correction(window, face) for window in scanned]),
         np.ones(_WINDOWS_PER_FACE, bool),
+        packed(np.array([glance(picture, window) for window in close])),
         packed(np.array([close_up(picture, window).ravel() for window in close])),
         np.array([correction(window, face) for window in close]),
         np.arange(len(close)) < len(near),
@@ -118,7 +180,7 @@ def _false_windows(
 
     def search(backdrop: Backdrop, rng: np.random.Generator) -> Array:
         picture = backdrop.picture()
-        found = cascade.sieved(
+        found = _PYRAMID.sieved(
             sieve, picture, picture.bounds, _MIN_FACE_HEIGHT * rng.uniform(1, 1.3), 1.5 * picture.width
         )
         cells = found.cells[backdrop.lacks_face(found.factors, found.shifts)]
@@ -130,9 +192,10 @@ def _false_windows(
 
 
 def _false_faces(
-    images: Sequence[Backdrop], detector: Cascade, rng: np.random.Generator, *, refine: bool = False
-) -> Array:
-    """Packed close-ups of the detector's proposals that hold no face: the judge's negative examples."""
+    images: Sequence[Backdrop], detector: Cascade, rng: np.random.Generator, *, refine: bool = False,
+    cut: Callable[[Picture, Similarity], Array] = close_up, most: int = 10,
+) -> Array:  # fmt: skip
+    """Packed cells of the detector's proposals that hold no face: the negative examples of the later stages."""
 
     def search(backdrop: Backdrop, rng: np.random.Generator) -> Array:
         picture = backdrop.picture()
@@ -140,32 +203,41 @@ def _false_faces(
             picture, picture.bounds, _MIN_FACE_HEIGHT * rng.uniform(1, 1.3), 1.5 * picture.width
         )
         if refine:
-            starts = [detection.place for detection in detector.refine_boxes(picture, starts, -7)]
-        empty = backdrop.lacks_face(np.array([s.factor for s in starts]), np.array([s.shift for s in starts]))
-        cells = [close_up(picture, starts[i]) for i in np.flatnonzero(empty)[:10]]
-        return packed(np.reshape(cells, (len(cells), cascade.CLOSE_UP**2 * 8)))
+            starts = [detection.place for detection in detector.refine_boxes(picture, starts, -4.5)]
+        empty = np.flatnonzero(backdrop.lacks_face(*as_arrays(starts)))[:most]
+        return packed(np.reshape([cut(picture, starts[i]) for i in empty], (len(empty), size)))
 
+    size = cut(images[0].picture(), Similarity()).size
     return np.asarray(np.concatenate(each_seeded(search, images, rng)))
 
 
 def _fit(
     face_windows: _FaceWindows, alarms: Array, sizes: Sequence[int], rng: np.random.Generator, *, epochs: int
 ) -> Perceptron:
-    """Cross-entropy for the first output, and a Huber loss for the corrections of the faces."""
-    is_face = np.arange(len(face_windows.cells) + len(alarms)) < len(face_windows.cells)
-    judged = np.r_[face_windows.centred, np.ones(len(alarms), bool)]
-    wanted = np.r_[face_windows.corrections, np.zeros((len(alarms), 4))][:, : sizes[-1] - 1]
+    slopes, dropout = _loss_gradient(face_windows, len(alarms), sizes[-1]), 0.1 if sizes[-1] > 1 else 0
+    return train_perceptron(np.r_[face_windows.cells, alarms], sizes, slopes, rng, epochs=epochs, dropout=dropout)
 
-    def loss_gradient(outputs: Array, rows: Array) -> Array:
-        score_gradient = (expit(outputs[:, 0]) - is_face[rows]) * judged[rows]
-        return np.column_stack(
-            [score_gradient, (10 * (outputs[:, 1:] - wanted[rows])).clip(-1, 1) * is_face[rows, None]]
-        )
 
-    dropout = 0.15 if sizes[-1] > 1 else 0
-    return train_perceptron(
-        np.r_[face_windows.cells, alarms], sizes, loss_gradient, rng, epochs=epochs, dropout=dropout
-    )
+def _with_judge(
+    detector: Cascade, face_windows: _FaceWindows, alarms: Array, rng: np.random.Generator, *, epochs: int
+) -> Cascade:
+    maps = np.r_[face_windows.cells, alarms].reshape(-1, cascade.CLOSE_UP, cascade.CLOSE_UP, 8)
+    slopes = _loss_gradient(face_windows, len(alarms), _JUDGE[-1])
+    filters, judge = train_with_filters(maps, _FILTERS, _JUDGE, slopes, rng, epochs=epochs)
+    return replace(detector, judge=judge, filters=filters)
+
+
+def _loss_gradient(face_windows: _FaceWindows, alarms: int, outputs: int) -> Slopes:
+    """Cross-entropy for the first output, and a Huber loss for the corrections. The faces come before the alarms."""
+    is_face = np.arange(len(face_windows.cells) + alarms) < len(face_windows.cells)
+    judged = np.r_[face_windows.centred, np.ones(alarms, bool)]
+    wanted = np.r_[face_windows.corrections, np.zeros((alarms, 4))][:, : outputs - 1]
+
+    def slopes(outputs: Array, rows: Array) -> Array:
+        corrections = (10 * (outputs[:, 1:] - wanted[rows])).clip(-1, 1) * is_face[rows, None]
+        return np.column_stack([(expit(outputs[:, 0]) - is_face[rows]) * judged[rows], corrections])
+
+    return slopes
 
 
 def _with_recall(stage: Perceptron, face_windows: _FaceWindows, recall: float) -> Perceptron:

@@ -55,19 +55,19 @@ def with_mirrors(examples: Sequence[Example]) -> list[Example]:
 def disguised(
     examples: Sequence[Example], scenes: Sequence[Array], rng: np.random.Generator, *, reshape: bool
 ) -> list[Example]:
-    """Augmented copies: other backgrounds, light and cameras and, with `reshape`, other proportions."""
+    return each_seeded(lambda example, rng: disguise(example, scenes, rng, reshape=reshape), examples, rng)
 
-    def disguise(example: Example, rng: np.random.Generator) -> Example:
-        image, points = example.image, example.points
-        if example.matte is not None:
-            image = augment.remoulded(augment.elsewhere(image, example.matte, scenes, rng), rng)
-        if reshape:
-            image, points = augment.stretched(image, points, rng)
-        if example.matte is None:
-            image = augment.cluttered(image, points, scenes, rng)
-        return replace(example, image=augment.rephotographed(image, points, rng), points=points, matte=None)
 
-    return each_seeded(disguise, examples, rng)
+def disguise(example: Example, scenes: Sequence[Array], rng: np.random.Generator, *, reshape: bool) -> Example:
+    """An augmented copy: another background, light and camera and, with `reshape`, other proportions."""
+    image, points = example.image, example.points
+    if example.matte is not None:
+        image = augment.remoulded(augment.elsewhere(image, example.matte, scenes, rng), rng)
+    if reshape:
+        image, points = augment.stretched(image, points, rng)
+    if example.matte is None:
+        image = augment.cluttered(image, points, scenes, rng)
+    return replace(example, image=augment.rephotographed(image, points, rng), points=points, matte=None)
 
 
 def cut_example(row: Row, points: Array, reference: Array) -> Example:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from markovface.core.arrays import Array, half_precision
 from markovface.vision.kernels import kernel
@@ -31,30 +32,61 @@ def train_perceptron(
     inputs: Array, sizes: Sequence[int], slopes: Slopes, rng: np.random.Generator, *, epochs: int, dropout: float = 0
 ) -> Perceptron:
     """`inputs` are `packed`, and `sizes` those of the layers. `dropout` hides a share of the inputs."""
-    shapes = list(itertools.pairwise([inputs.shape[1], *sizes]))
-    weights = [(rng.standard_normal(shape) / math.sqrt(shape[0])).astype(np.float32) for shape in shapes]
-    biases = [np.zeros(shape[1], np.float32) for shape in shapes]
-    moments = [np.zeros((2, array.size), np.float32) for array in (*weights, *biases)]
+    parameters = random_parameters([inputs.shape[1], *sizes], rng)
     masks = ((rng.random((_MASKS + _BATCH, inputs.shape[1])) >= dropout) * _GAIN / (1 - dropout)).astype(np.float32)
-    batches = [
-        rows for _ in range(epochs) for rows in np.array_split(rng.permutation(len(inputs)), len(inputs) // _BATCH + 1)
-    ]
-    for step, rows in enumerate(batches, 1):
-        values = [_prepared(inputs, rows, masks[rng.integers(_MASKS) :])]
-        for weight, bias in zip(weights[:-1], biases, strict=False):
-            values.append(np.maximum(values[-1] @ weight + bias, 0))
-        back = (slopes(values[-1] @ weights[-1] + biases[-1], rows) / len(rows)).astype(np.float32)
-        rate = _RATE * min(1, step / 200) * (1 + math.cos(math.pi * step / len(batches))) / 2
-        for n in reversed(range(len(weights))):
-            gradient, total = values[n].T @ back, back.sum(axis=0)
-            if n:
-                back = (back @ weights[n].T) * (values[n] > 0)
-            _adam(weights[n].ravel(), gradient.ravel(), moments[n], rate, _DECAY)
-            _adam(biases[n], total, moments[len(weights) + n], rate, 0.0)
-    weights[0] *= _GAIN
-    rounded = [half_precision(weight) for weight in weights]
-    biases[0] -= _CENTRE * rounded[0].sum(axis=0)
-    return Perceptron(tuple(map(Layer, rounded, biases)))
+
+    def gradients(rows: Array) -> list[Array]:
+        return dense_gradients(parameters, _prepared(inputs, rows, masks[rng.integers(_MASKS) :]), slopes, rows)[0]
+
+    descend(parameters, gradients, len(inputs), rng, epochs=epochs)
+    return Perceptron(finished(parameters))
+
+
+def random_parameters(sizes: Sequence[int], rng: np.random.Generator) -> list[Array]:
+    """Weights and bias, layer by layer. `sizes` begin with that of the input."""
+    layers = ((rng.standard_normal((n, m)) / math.sqrt(n), np.zeros(m)) for n, m in itertools.pairwise(sizes))
+    return [array.astype(np.float32) for layer in layers for array in layer]
+
+
+def standardised(inputs: Array) -> Array:
+    """`packed` values as training feeds them in."""
+    return np.asarray((unpacked(inputs) - _CENTRE) * _GAIN)
+
+
+def dense_gradients(
+    parameters: Sequence[Array], inputs: Array, slopes: Slopes, rows: Array
+) -> tuple[list[Array], Array]:
+    """Of the loss summed over some rows: for each of the `parameters`, and for the first layer's outputs."""
+    weights, biases, values = parameters[::2], parameters[1::2], [inputs]
+    for weight, bias in zip(weights[:-1], biases, strict=False):
+        values.append(np.maximum(values[-1] @ weight + bias, 0))
+    back = slopes(values[-1] @ weights[-1] + biases[-1], rows).astype(np.float32)
+    gradients: list[Array] = []
+    for n in reversed(range(len(weights))):
+        gradients[:0] = [values[n].T @ back, back.sum(axis=0)]
+        if n:
+            back = (back @ weights[n].T) * (values[n] > 0)
+    return gradients, back
+
+
+def descend(
+    parameters: Sequence[Array], gradients: Callable[[Array], list[Array]], count: int, rng: np.random.Generator, *,
+    epochs: int,
+) -> None:  # fmt: skip
+    """Changes the `parameters` in place, batch by batch of the `count` rows."""
+    moments = [np.zeros((2, array.size), np.float32) for array in parameters]
+    batches = [rows for _ in range(epochs) for rows in np.array_split(rng.permutation(count), count // _BATCH + 1)]
+    with threadpool_limits(1):  # the products are too small to share, and waiting threads would spin
+        for step, rows in enumerate(batches, 1):
+            rate = _RATE * min(1, step / 200) * (1 + math.cos(math.pi * step / len(batches))) / 2
+            for array, gradient, own in zip(parameters, gradients(rows), moments, strict=True):
+                _adam(array.ravel(), gradient.ravel(), len(rows), own, rate, _DECAY * (array.ndim > 1))
+
+
+def finished(parameters: Sequence[Array]) -> tuple[Layer, ...]:
+    """Layers that take their inputs from 0 to 1, as they are."""
+    weights = [half_precision(array) for array in (parameters[0] * _GAIN, *parameters[2::2])]
+    return tuple(map(Layer, weights, [parameters[1] - _CENTRE * weights[0].sum(axis=0), *parameters[3::2]]))
 
 
 @kernel
@@ -67,10 +99,11 @@ def _prepared(inputs: Array, rows: Array, masks: Array) -> Array:
 
 
 @kernel
-def _adam(values: Array, gradient: Array, moments: Array, rate: float, decay: float) -> None:
+def _adam(values: Array, total: Array, count: int, moments: Array, rate: float, decay: float) -> None:
     mean, square, step, keep = moments[0], moments[1], np.float32(rate), np.float32(1 - rate * decay)
+    share, tiny = np.float32(1 / count), np.float32(1e-12)  # a dead unit's moments would sink to slow, denormal numbers
     for k in range(len(values)):
-        slope = gradient[k] + np.float32(1e-12)  # a dead unit's moments would sink to slow, denormal numbers
+        slope = total[k] * share + tiny
         mean[k] += np.float32(0.1) * (slope - mean[k])
         square[k] += np.float32(0.01) * (slope * slope - square[k])
         values[k] = keep * values[k] - step * mean[k] / (math.sqrt(square[k]) + np.float32(1e-7))

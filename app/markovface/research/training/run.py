@@ -13,7 +13,7 @@ import numpy as np
 
 from markovface.core.arrays import Array, Model
 from markovface.core.errors import SetupError
-from markovface.core.resources import release
+from markovface.core.resources import available_cores, release
 from markovface.pipeline.finder import FaceFinder
 from markovface.research.datasets import Row, training_rows
 from markovface.research.training import alignment, pose
@@ -22,24 +22,27 @@ from markovface.research.training.examples import Example
 from markovface.research.training.folder import OutputFolder
 from markovface.research.training.posed import posed_examples, with_derived_yaw
 from markovface.research.training.quality import measure_shots, train_assessor
-from markovface.research.training.recognition import LinearTrainer, Material, SFaceTrainer
+from markovface.research.training.recognition import LinearTrainer, Material, SFaceTrainer, measure_ranges
+from markovface.research.training.scenes import label_scenes
 from markovface.research.training.segmenter import train_segmenter
 from markovface.research.training.shots import Shot, collect_objects, collect_shots
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
 from markovface.vision.detection.cascade import Cascade
+from markovface.vision.detection.haar import ViolaJones
 from markovface.vision.detection.yunet import YuNet
 from markovface.vision.features.sface import Adapter, SFaceNetwork
 from markovface.vision.markov.judge import FitJudge
 from markovface.vision.matching.calibration import Calibration
 from markovface.vision.models import LINEAR, Run
-from markovface.vision.neural import SFACE, YUNET
+from markovface.vision.neural.files import SFACE, YUNET
+from markovface.vision.neural.ranges import ActivationRanges
 from markovface.vision.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
 from markovface.vision.pose.segmenter import Segmenter
 from markovface.vision.quality import Assessor
 
-_STEPS = 10 + 2 * len(LINEAR)  # and two more for SFace
+_STEPS = 10 + 2 * len(LINEAR)  # and three more for SFace
 _LEAST_PERSONS = 12
 _SCENES = 300  # photos that lend their backgrounds
 
@@ -84,11 +87,8 @@ class _Training:
             training_rows, (plan.data_sets, plan.calibration_sets, plan.object_sets)
         )
         _check(self._rows)
-        self._networks = (
-            (YuNet(YUNET.read(plan.neural_folder)), SFaceNetwork(SFACE.read(plan.neural_folder)))
-            if plan.sface
-            else None
-        )
+        self._yunet = YuNet.load(YUNET.read(plan.neural_folder), available_cores()) if plan.sface else None
+        self._sface = SFACE.read(plan.neural_folder) if plan.sface else None
         photos = Counter(row.source for row in (*self._rows, *self._calibrating, *self._objects))
         run = Run(command=plan.command, seed=plan.seed, release=release(), photos=photos)
         self._folder = OutputFolder(plan.output, run, resume=plan.resume)
@@ -112,7 +112,13 @@ class _Training:
         posed = cache(lambda: posed_examples(rows, general, check))
         derived = cache(lambda: with_derived_yaw(faces(), posed(), general))
         mean = general.mean
-        cascade = step("detector", Cascade, lambda: train_detector(derived(), posed(), mean, scenes, rng("detector")))
+
+        def train_cascade() -> Cascade:
+            known = [*derived(), *posed()]
+            everyday, more = label_scenes(rows, self._objects, known, self._yunet or ViolaJones(), general, check)
+            return train_detector([*known, *more], everyday, mean, scenes, rng("detector"))
+
+        cascade = step("detector", Cascade, train_cascade)
         segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces(), rows, mean, rng("segmenter")))
 
         def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
@@ -127,7 +133,7 @@ class _Training:
     def recognition(self, finder: FaceFinder, prior: PersonPrior, estimator: PoseEstimator) -> None:
         """The models that judge a face's quality, compare it with persons, and decide."""
         step, rng = self._step, self._rng
-        finders = [finder, *([replace(finder, detector=self._networks[0])] if self._networks else [])]
+        finders = [finder, *([replace(finder, detector=self._yunet)] if self._yunet else [])]
         # Rows with a yaw and a box are sweeps of a few heads, which would teach pose and not identity.
         rows = [row for row in (*self._rows, *self._calibrating) if row.yaw is None or not row.box]
 
@@ -160,14 +166,16 @@ class _Training:
                 partial(lambda k, e: linear().calibration(k, e, rng(k)), kind, embedder),
             )
         linear.cache_clear()
-        if self._networks:
-            network = self._networks[1]
-            neural = cache(lambda: SFaceTrainer(material(finders[1]), network))
+        if file := self._sface:
+            ranges = step("sface_ranges", ActivationRanges, lambda: measure_ranges(shots(finders[1])[0], file))
+            neural = cache(
+                lambda: SFaceTrainer(material(finders[1]), SFaceNetwork.load(file, available_cores(), ranges))
+            )
             adapter = step("sface", Adapter, lambda: neural().adapter())
             step("sface_calibration", Calibration, lambda: neural().calibration(adapter, rng("sface")))
 
     def _step(self, name: str, kind: type[M], train: Callable[[], M]) -> M:
-        self._report(f"[{next(self._numbers)}/{_STEPS + 2 * self._plan.sface}] {name}")
+        self._report(f"[{next(self._numbers)}/{_STEPS + 3 * self._plan.sface}] {name}")
         return self._folder.model(name, kind, train)
 
     def _rng(self, name: str) -> np.random.Generator:

@@ -1,7 +1,6 @@
 """OpenCV's frontal AdaBoost cascade of Haar features.
 
-It needs no training, so it finds the unlabelled faces that train our own cascade. It has also seen other faces than
-that one, so it gives a second opinion on a photo in which nothing was found.
+It needs no training, so it finds the unlabelled faces that train our own models. Serving does not use it.
 """
 
 import cmath
@@ -49,7 +48,7 @@ class Proposal:
 
 
 class ViolaJones:
-    """A `Detector` for frontal faces, on OpenCV's Haar cascade. Threads may share it."""
+    """Finds frontal faces with OpenCV's Haar cascade. Threads may share it."""
 
     def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
         """Votes are weak evidence, so the log odds are capped: such a face only counts if a shape fits it well."""
