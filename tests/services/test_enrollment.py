@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from markovface.core.domain import Upload
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
+from markovface.services.enrollment import Request
 from markovface.storage.features import FeatureRepository
 from markovface.vision.geometry import landmarks
 from tests.faces import (
@@ -181,3 +183,10 @@ def test_concurrent_enrollments_of_one_name_lose_no_photo(client):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda number: enroll(client, 2, [number]), range(1, 7)))
     assert everyone(client) == [("s2", 6)]
+
+
+def test_somebody_who_is_enrolled_while_photos_are_examined_is_still_warned_of(client):
+    enrollment = client.app_state["runtime"].services.enrollment
+    examined = enrollment.examine(Request([Upload("a.pgm", orl(2, 6))], "Ada"))
+    enroll(client, 2)
+    assert [warning.code for warning in enrollment.store(examined).warnings] == ["similar_to_other_person"]

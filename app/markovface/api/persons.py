@@ -8,6 +8,7 @@ from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.problems import documented
 from markovface.api.runtime import RuntimeDep
 from markovface.api.schemas import persons as schemas
+from markovface.api.schemas.faces import DetectOptions
 from markovface.api.uploads import Files, read_upload
 from markovface.core.domain import Select
 from markovface.core.limits import MAX_REQUEST_BYTES
@@ -28,12 +29,13 @@ async def enroll(
     landmarks: Annotated[Files, File(default_factory=list, description="Each with the file stem of its photo.")],
     force: Annotated[bool, Form(description="Accept photos that do not pass as this person.")] = False,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
+    options: Annotated[DetectOptions, Query()],
 ) -> schemas.EnrollReply:
     """Create the person, or add to the person of that name, and retrain their D-ASM. All or nothing."""
 
     def examine() -> Examined:
         photos, files = ([read_upload(file) for file in part] for part in (images, landmarks))
-        return runtime.operations.examine(photos, files, name, person_id, select, force=force)
+        return runtime.operations.examine(photos, files, name, person_id, select, options, force=force)
 
     examined = await runtime.compute(examine)
     return await runtime.write(lambda: runtime.operations.store(examined))

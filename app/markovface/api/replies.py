@@ -1,6 +1,7 @@
 """From the services' records to the bodies of replies."""
 
 import base64
+from typing import Any
 
 from markovface.api.schemas import faces, persons, videos
 from markovface.core import domain
@@ -9,8 +10,8 @@ from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Candidate, Identification
 from markovface.pipeline.reranking import TopDown
 from markovface.services.enrollment import Enrolled
+from markovface.services.faces import Scene
 from markovface.services.indexing import IndexedTrack
-from markovface.services.recognition import Scene
 from markovface.vision.geometry.box import Box
 
 
@@ -21,7 +22,7 @@ def box(found: Box) -> faces.Box:
 
 def detection(scene: Scene[FaceObservation]) -> faces.DetectReply:
     found = [_detected(face, face.landmarks) for face in scene.faces]
-    return faces.DetectReply(image=faces.ImageSize(width=scene.width, height=scene.height), faces=found)
+    return faces.DetectReply(image=_image(scene), faces=found)
 
 
 def recognition(scene: Scene[Identification], *, explain: bool) -> faces.RecognizeReply:
@@ -35,10 +36,11 @@ def recognition(scene: Scene[Identification], *, explain: bool) -> faces.Recogni
         )
         for one in scene.faces
     ]
-    return faces.RecognizeReply(image=faces.ImageSize(width=scene.width, height=scene.height), faces=found)
+    return faces.RecognizeReply(image=_image(scene), faces=found)
 
 
-def verification(found: Identification) -> faces.VerifyReply:
+def verification(scene: Scene[Identification]) -> faces.VerifyReply:
+    (found,) = scene.faces
     best = found.candidates[0]
     return faces.VerifyReply(
         match=found.match is not None,
@@ -46,6 +48,7 @@ def verification(found: Identification) -> faces.VerifyReply:
         confidence=best.confidence,
         stranger_rate=best.stranger_rate,
         distance=best.distance,
+        image=_image(scene),
         box=box(found.face.box),
         quality=_quality(found.face.quality),
     )
@@ -96,6 +99,10 @@ def track(found: IndexedTrack) -> videos.Track:
             for s in found.segments
         ],
     )
+
+
+def _image(scene: Scene[Any]) -> faces.ImageSize:
+    return faces.ImageSize(width=scene.width, height=scene.height, min_face=scene.min_face)
 
 
 def _detected(face: FaceObservation, landmarks: Array) -> faces.DetectedFace:

@@ -7,6 +7,7 @@ MAX_JSON_BYTES = 2**20  # of any request body that is not an upload
 MAX_PIXELS = 80_000_000  # of one image
 MAX_JPEG_PIXELS = 210_000_000  # for a baseline JPEG, which is never decoded to more than MAX_PIXELS
 MAX_FACES = 500  # in one photo
+MAX_MIN_FACE = 65_535  # pixels
 MAX_PHOTOS_PER_REQUEST = 100
 MAX_SAMPLES_PER_PERSON = 1000
 MAX_NAME_LENGTH = 200  # characters

@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     model_dir: Path | None = None
     trained_models: Path | None = None
     false_match_rate: float | None = Field(None, gt=0, le=0.1)
-    min_face_size: float = Field(0.1, ge=0.01, le=0.5)
+    min_face_size: float | None = Field(None, ge=0.01, le=0.5)
     api_keys: Keys = []
     recognize_keys: Keys = []
     threads: int = Field(default_factory=available_cores, ge=1)

@@ -95,10 +95,10 @@ class Engine:
 
 
 def model_store(settings: Settings) -> ModelStore:
-    return ModelStore.open(settings.trained_models, settings.model_dir)
+    return ModelStore.open(settings.trained_models, settings.model_dir, settings.threads)
 
 
-def build_finder(store: ModelStore, detector: DetectorKind, smallest: float) -> FaceFinder:
+def build_finder(store: ModelStore, detector: DetectorKind, smallest: float | None) -> FaceFinder:
     return FaceFinder(store.general(), store.face_check(), store.cascade(), store.detector(detector), smallest)
 
 

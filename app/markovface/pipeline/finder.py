@@ -1,45 +1,41 @@
 """From a picture to its faces."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from markovface.core.domain import DetectorKind
 from markovface.core.errors import TooLargeError
 from markovface.core.limits import MAX_FACES
 from markovface.core.timing import stage
 from markovface.pipeline.fitting import SURE, Face, fit, unaligned_face
+from markovface.pipeline.passes import EXPECTED_LOG_ODDS, PASSES, Pass, Search
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
-from markovface.vision.detection import haar
-from markovface.vision.detection.base import FACE_HEIGHT, Detection, Detector
-from markovface.vision.detection.cascade import Cascade
+from markovface.vision.detection.base import Detection, Detector
+from markovface.vision.detection.cascade import USUAL_BOX_UNITS, Cascade
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_MIN_FACE_PIXELS = 22  # height of the smallest face that is ever sought
-_MAX_FACE_POSITIONS = 20_000  # how often the smallest face may fit into the photo; bounds the work on a panorama
-_SIDEWAYS_ROLL = 70  # degrees, of the scans for heads on their side; a detector itself copes with about 45
-_STRIP_ASPECT = 4  # from this ratio of sides those scans use 90°, since a slanted view would be mostly empty
-_SIDEWAYS_MIN_SHARE = 0.6  # they seek faces down to this share of the smallest sure face's height
-
-# The detector's log odds that a face needs if no shape fits it.
-_PROFILE_LOG_ODDS = 2.0  # in the upright scan
-_STRICT_LOG_ODDS = 9.0  # for a small face, as most false alarms are, and in the rolled and whole-photo searches
-_EXPECTED_LOG_ODDS = -2.5  # where the previous video frame, or another detector, has a face
+# The height of the smallest face that is sought.
+_USUAL_PIXELS = 40
+_LARGE_PHOTO_SHARE = 1 / 30  # of the shorter side, if that is more
+_SMALL_PHOTO_SHARE = 1 / 10  # if that is less
+_ROLLED_SHARE = 1 / 6  # for a face that is not upright, unless a request or the setting names a size
+_MIN_PIXELS = 22  # however small the photo
+_MIN_ASKED_PIXELS = 12  # whatever a request asks for
+_MAX_FACE_POSITIONS = 20_000  # how often that face may fit into the photo; bounds the work on a panorama
+_SIZE_TOLERANCE = 0.7  # a face is reported from this share of that height, since a box's height is a matter of taste
 
 _CERTAIN_LOG_ODDS = 2 * SURE  # above this, further detections of an aligned face are not fitted
 _MIN_VISIBLE_SHARE = 0.6  # of an unaligned face's box that must lie inside the photo
-_MIN_SIZE_RATIO = 0.6  # of the cascade's detection to another detector's, for both to be the same face
-_MAX_SIZE_RATIO = 1.6  # the upper end of that range
-_SMALL_FACE = 1.6  # a face is small below this multiple of the minimum height
+_MAX_SIZE_RATIO = 1.6  # of two detectors' detections, for both to be the same face
+_OPINION_WEIGHT = 0.25  # of the cascade's log odds, which spread that much wider than YuNet's
 _SAME_FACE_OVERLAP = 0.5  # boxes that share more of the smaller one's area show the same face
-_BOX_UNITS = (2.1, 2.7, 3.5, 4.5)  # sqrt(area) of a given box in face units, from brows-to-chin to head and shoulders
-_MAX_CACHED_FACES = 8  # with more faces, their channel maps are made again when needed instead of kept
-_MAX_BOX_ASPECT = 10  # a given box is only scanned if the ratio of its sides is below this
-_BOX_SCAN_BELOW = 2  # that scan starts this factor below the smallest face height that _BOX_UNITS implies
-_BOX_SCAN_ABOVE = 1.3  # and ends this factor above the largest
-_REDETECT_BELOW = 3  # another detector, asked for a face's five points, starts this factor below its height
+_MAX_CACHED_FACES = 16  # with more faces, their channel maps are made again when needed instead of kept
+_BYSTANDER_SHARE = 0.5  # of the main face's height
+_PEER_SHARE = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,89 +46,57 @@ class FaceFinder:
     check: FaceCheck
     cascade: Cascade
     detector: Detector  # the cascade, or another
-    smallest: float = 0.1  # the minimum face height, as a share of the picture's shorter side
+    smallest: float | None = None  # the minimum face height as a share of the shorter side, in place of the usual
+    passes: Sequence[Pass] = tuple(PASSES.values())
 
-    def find(self, picture: Picture, expected: Sequence[Similarity] = ()) -> list[Face]:
-        """Every face, largest first. `expected` are the places of faces in the previous video frame.
+    @property
+    def kind(self) -> DetectorKind:
+        return DetectorKind.HAAR if self.detector is self.cascade else DetectorKind.YUNET
 
-        The passes are: upright; at the expected places; sideways, and upside down too if no face is sure; one face
-        that fills the photo, if still none is sure; and the Haar cascade, if nothing was found at all.
-        """
-        side, area = min(picture.width, picture.height), picture.width * picture.height
-        min_face_height = _min_face_height(picture, self.smallest)
-        tilt = _SIDEWAYS_ROLL if area < _STRIP_ASPECT * side**2 else 90
-        faces: list[Face] = []
+    def min_face_height(self, picture: Picture, asked: int | None = None) -> float:
+        """In pixels. `asked` is a request's own."""
+        side = min(picture.width, picture.height)
+        usual = min(_SMALL_PHOTO_SHARE * side, max(_USUAL_PIXELS, _LARGE_PHOTO_SHARE * side))
+        unasked = max(self.smallest * side if self.smallest else usual, _MIN_PIXELS)
+        affordable = math.sqrt(picture.width * picture.height / _MAX_FACE_POSITIONS)
+        return max(asked or unasked, _MIN_ASKED_PIXELS, affordable)
 
-        def search(detector: Detector, height: float, *rolls: float) -> None:
-            with stage("detect"):
-                detections = [found for roll in rolls for found in detector.detect(picture, height, roll)]
-            self._add(
-                picture, detections, faces, min_face_height, _PROFILE_LOG_ODDS if rolls == (0,) else _STRICT_LOG_ODDS
-            )
-
-        def sure_heights() -> list[float]:
-            return [face.place.scale * FACE_HEIGHT for face in faces if face.log_odds > SURE]
-
-        search(self.detector, min_face_height, 0)
-        self._add(picture, self.cascade.refine_boxes(picture, expected), faces, 0, _EXPECTED_LOG_ODDS)
-        if heights := sure_heights():
-            search(self.cascade, max(min_face_height, _SIDEWAYS_MIN_SHARE * min(heights)), -tilt, tilt)
-        else:
-            search(self.detector, min_face_height, -tilt, tilt, 180)
-        if not sure_heights() and side > min_face_height:
-            self._add(picture, self._inside(picture, picture.bounds)[:1], faces, min_face_height, _STRICT_LOG_ODDS)
-        if not faces:
-            search(haar.ViolaJones(), min_face_height, 0)
-        return sorted(faces, key=lambda face: -face.box.area)
+    def find(self, picture: Picture, expected: Sequence[Similarity] = (), min_face: int | None = None) -> list[Face]:
+        """Every face, largest first. `expected` are the places of faces in the previous video frame."""
+        height, side = self.min_face_height(picture, min_face), min(picture.width, picture.height)
+        if side < _SIZE_TOLERANCE * _MIN_VISIBLE_SHARE * height:  # the scans would pad such a strip many times over
+            return []
+        rolled = height if min_face or self.smallest else max(height, _ROLLED_SHARE * side)
+        search = Search(picture, self.detector, self.cascade, height, rolled, expected)
+        for step in self.passes:
+            if step.when(search):
+                with stage("detect"):
+                    detections = step.look(search)
+                self._add(search, detections, step.min_log_odds)
+        return sorted(search.faces, key=lambda face: -face.box.area)
 
     def in_box(self, picture: Picture, box: Box) -> Face:
         """The face in a box that the caller drew."""
         with stage("detect"):
-            detections = self._inside(picture, box)
-        best = (
-            detections[0] if detections else Detection(Similarity(math.sqrt(box.area) / _BOX_UNITS[1], box.centre), 0)
-        )
+            guess = Detection(Similarity(math.sqrt(box.area) / USUAL_BOX_UNITS, box.centre), 0)
+            best = next(iter(self.cascade.inside(picture, box)), guess)
         with stage("align"):
             face = fit(picture, replace(best, log_odds=max(best.log_odds, SURE)), self.general, self.check)
         if face is None and self.detector is not self.cascade:  # it may know five points of the face
-            others = self.detector.detect(picture, max(best.box.height / _REDETECT_BELOW, _min_face_height(picture, 0)))
-            best = replace(
-                best,
-                points=next(
-                    (found.points for found in others if found.box.overlap(best.box) > _SAME_FACE_OVERLAP), None
-                ),
-            )
+            seen = self.detector.refine_boxes(picture, [best.place], -math.inf)
+            best = replace(best, points=seen[0].points) if seen else best
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
-    def _inside(self, picture: Picture, box: Box) -> list[Detection]:
-        """The likeliest places for a face that fills a good part of a box."""
-        units = [math.sqrt(box.area) / share for share in _BOX_UNITS]
-        starts = [Similarity(unit, box.centre) for unit in units]
-        if max(box.width, box.height) < _MAX_BOX_ASPECT * min(box.width, box.height):
-            heights = FACE_HEIGHT * units[-1] / _BOX_SCAN_BELOW, FACE_HEIGHT * units[0] * _BOX_SCAN_ABOVE
-            starts += self.cascade.proposals(picture, box, *heights)
-        return [
-            found
-            for found in self.cascade.refine_boxes(picture, starts, -math.inf)
-            if box.overlap(found.box) > _SAME_FACE_OVERLAP
-        ]
-
-    def _add(
-        self,
-        picture: Picture,
-        detections: Sequence[Detection],
-        faces: list[Face],
-        min_face_height: float,
-        min_log_odds: float,
-    ) -> None:
-        """Fit each detection and add it to `faces`. Of two that overlap, the one of higher `_priority` stays.
+    def _add(self, search: Search, detections: Sequence[Detection], min_log_odds: float) -> None:
+        """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays.
 
         `min_log_odds` only applies to detections that no shape fits.
         """
+        faces = search.faces
         if len(faces) + sum(detection.log_odds > 0 for detection in detections) > MAX_FACES:
             raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
         for detection in detections:
-            if any(
+            if detection.height < _SIZE_TOLERANCE * search.min_height or any(
                 known.alignment
                 and known.log_odds > _CERTAIN_LOG_ODDS
                 and known.box.overlap(detection.box) > _SAME_FACE_OVERLAP
@@ -140,9 +104,8 @@ class FaceFinder:
             ):
                 continue
             with stage("align"):
-                face = fit(picture, detection, self.general, self.check) or self._unaligned(
-                    picture, detection, min_face_height, min_log_odds
-                )
+                face = fit(search.picture, detection, self.general, self.check)
+                face = face or self._unaligned(search, detection, min_log_odds)
             if face is None or face.box.area == 0:
                 continue
             rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_FACE_OVERLAP]
@@ -151,39 +114,45 @@ class FaceFinder:
             if len(faces) > _MAX_CACHED_FACES:
                 face.marks.frame.release()
 
-    def _unaligned(
-        self, picture: Picture, detection: Detection, min_face_height: float, min_log_odds: float
-    ) -> Face | None:
+    def _unaligned(self, search: Search, detection: Detection, min_log_odds: float) -> Face | None:
         """A face without a shape, such as a profile, if the detection is confident enough by itself."""
-        if detection.points is not None:  # from YuNet, but the pose models were trained on the cascade's places
-            near = [
-                found
-                for found in self._inside(picture, detection.box)
-                if _MIN_SIZE_RATIO < found.place.scale / detection.place.scale < _MAX_SIZE_RATIO
-            ]
-            if near and near[0].log_odds > _EXPECTED_LOG_ODDS:
-                detection = replace(detection, place=near[0].place)
-            else:  # only the cascade knows an upside-down face from a profile, so without it this face is not sure
-                detection = replace(detection, log_odds=min(detection.log_odds, SURE))
-        elif detection.place.scale * FACE_HEIGHT < _SMALL_FACE * min_face_height:
-            min_log_odds = _STRICT_LOG_ODDS
+        picture = search.picture
+        detection = detection if detection.points is None else self._second_opinion(picture, detection)
         face = unaligned_face(picture, detection, self.general.mean)
-        return (
-            face
-            if detection.log_odds > min_log_odds and face.box.area > _MIN_VISIBLE_SHARE * detection.box.area
-            else None
-        )
+        is_visible = face.box.area > _MIN_VISIBLE_SHARE * detection.box.area
+        return face if detection.log_odds > min_log_odds and is_visible else None
+
+    def _second_opinion(self, picture: Picture, detection: Detection) -> Detection:
+        """YuNet's detection with the cascade's evidence, and at its place, on which the pose models were trained."""
+        near = [
+            found
+            for found in self.cascade.inside(picture, detection.box)
+            if 1 / _MAX_SIZE_RATIO < found.height / detection.height < _MAX_SIZE_RATIO
+        ]
+        opinion = min(max(near[0].log_odds if near else -math.inf, -_CERTAIN_LOG_ODDS), _CERTAIN_LOG_ODDS)
+        log_odds = detection.log_odds + _OPINION_WEIGHT * opinion
+        if opinion > EXPECTED_LOG_ODDS:
+            return replace(detection, place=near[0].place, log_odds=log_odds)
+        # Only the cascade knows an upside-down face from a profile, so without it this face is not sure.
+        return replace(detection, log_odds=min(log_odds, SURE))
 
 
-def central(faces: Iterable[Face], picture: Picture) -> Face:
-    """The face nearest to the centre of the picture."""
-    return min(faces, key=lambda face: abs(face.box.centre - picture.bounds.centre))
+def central(faces: Sequence[Face], picture: Picture) -> Face:
+    """The face nearest to the centre of the picture, but not a bystander far in the background."""
+    side, tallest = min(picture.width, picture.height), max(face.height for face in faces)
+    near = (face for face in faces if face.height >= min(_BYSTANDER_SHARE * tallest, _SMALL_PHOTO_SHARE * side))
+    return min(near, key=lambda face: abs(face.box.centre - picture.bounds.centre))
 
 
-def _min_face_height(picture: Picture, share: float) -> float:
-    """The height in pixels of the smallest face that is sought."""
-    spot = math.sqrt(picture.width * picture.height / _MAX_FACE_POSITIONS)
-    return max(share * min(picture.width, picture.height), _MIN_FACE_PIXELS, spot)
+def subjects(faces: Sequence[Face]) -> list[Face]:
+    """Those of a photo's faces that it may be a photo of: no bystander and, beside a sure face, no doubtful one.
+
+    The tallest only gives way to a sure face of about its size, so that a clear bystander never stands in for a
+    subject who is hard to see.
+    """
+    tallest = max(faces, key=lambda face: face.height)
+    sure = [face for face in faces if face.log_odds > SURE and face.height >= _BYSTANDER_SHARE * tallest.height]
+    return sure if any(face.height >= _PEER_SHARE * tallest.height for face in sure) else [tallest, *sure]
 
 
 def _priority(face: Face) -> float:

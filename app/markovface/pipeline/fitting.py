@@ -8,7 +8,7 @@ import numpy as np
 from markovface.core.arrays import Array
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import Alignment, GeneralModel
-from markovface.vision.detection.base import Detection
+from markovface.vision.detection.base import FACE_HEIGHT, Detection
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
@@ -42,6 +42,11 @@ class Face:
     @property
     def place(self) -> Similarity:
         return self.marks.frame.to_image
+
+    @property
+    def height(self) -> float:
+        """From forehead to chin, in pixels, whichever way up it is."""
+        return self.place.scale * FACE_HEIGHT
 
 
 def aligned_face(alignment: Alignment, log_odds: float = np.inf) -> Face:

@@ -15,8 +15,9 @@ _LEAST_MOMENTS = 3  # for a track without one sure face
 class Tracker:
     """Follows the faces of one video from frame to frame. Use it from one thread at a time."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._cuts = engine, CutDetector()
+    def __init__(self, engine: Engine, min_face: int | None = None) -> None:
+        self._engine, self._asked, self._cuts = engine, min_face, CutDetector()
+        self.min_face: int | None = None  # the height of the smallest face that was sought in the last picture
         self.active: list[Track] = []
         self._visible: list[Track] = []  # those seen in the last sampled frame
 
@@ -38,7 +39,8 @@ class Tracker:
         return _closed(ended)
 
     def _look(self, time: float, picture: Picture) -> list[Track]:
-        faces = self._engine.finder.find(picture, [track.place for track in self._visible])
+        self.min_face = round(self._engine.finder.min_face_height(picture, self._asked))
+        faces = self._engine.finder.find(picture, [track.place for track in self._visible], self._asked)
         links = link([(t.place, time - t.moments[-1].time) for t in self.active], [face.place for face in faces])
         self._visible = [self.active[links[i]] if i in links else Track(face.place) for i, face in enumerate(faces)]
         self.active += [track for i, track in enumerate(self._visible) if i not in links]

@@ -14,6 +14,7 @@ import numpy as np
 from markovface.core.domain import Person, Reason, Sample, Select, Upload, clean_name
 from markovface.core.errors import InputError, RefusedError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
+from markovface.pipeline.engine import Study
 from markovface.pipeline.index import Entry
 from markovface.pipeline.search import Query
 from markovface.pipeline.stored_face import cut_out
@@ -22,6 +23,7 @@ from markovface.services.editing import Edit, NewPerson, StudiedSample
 from markovface.services.faces import Photo, one_face
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.storage.database import Database
+from markovface.storage.state import State
 from markovface.storage.transaction import Transaction
 from markovface.vision.geometry import landmarks
 from markovface.vision.labels.pairing import pair
@@ -49,6 +51,7 @@ class Request:
     landmarks: Sequence[Upload] = ()
     check: Check = Check.STRICT
     select: Select = Select.ONLY
+    min_face: int | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Enrolled:
 @dataclass(frozen=True, eq=False)
 class _Face:
     studied: StudiedSample
+    study: Study
     matches: Sequence[Entry]  # whom /recognize would have named, or the two between whom it would not have chosen
 
     @property
@@ -85,10 +89,10 @@ class _Face:
 
 @dataclass(frozen=True, eq=False)
 class Examined:
-    """A request whose photos have been looked at, with the models of one tag."""
+    """A request whose photos have been looked at, with the models and the persons of one state."""
 
     request: Request
-    tag: str
+    state: State
     faces: Sequence[_Face]
     refusals: Sequence[InputError]
 
@@ -115,8 +119,11 @@ class Enrollment:
 
     def store(self, examined: Examined) -> Enrolled:
         def attempt(now: Snapshot) -> Enrolled:
-            same_models = now.tag == examined.tag
-            faces = examined.faces if same_models else [_study(face.sample, now) for face in examined.faces]
+            faces = examined.faces
+            if now.state.tag != examined.state.tag:
+                faces = [_study(face.sample, now) for face in faces]
+            elif now.state != examined.state:  # somebody who was enrolled in the meantime may be the same person
+                faces = [replace(face, matches=_matches(face.study, now)) for face in faces]
             planner = _Planner(replace(examined, faces=faces), now)
             return Enrolled(editing.apply(self.database, now, planner.plan), planner.samples, planner.warnings)
 
@@ -129,7 +136,7 @@ def _examine(request: Request, now: Snapshot) -> Examined:
     faces = []
     for image, marks in zip(request.images, labels, strict=True):
         try:
-            found = one_face(Photo(image, marks), now.engine.finder, request.select)
+            (found,) = one_face(Photo(image, marks, min_face=request.min_face), now.engine.finder, request.select).faces
             labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
             filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data)
             stored = cut_out(found.marks, labelled)
@@ -137,7 +144,7 @@ def _examine(request: Request, now: Snapshot) -> Examined:
             faces.append(_study(sample, now, found.log_odds))
         except InputError as error:
             refusals.append(error)
-    return Examined(replace(request, images=(), landmarks=()), now.tag, faces, refusals)
+    return Examined(replace(request, images=(), landmarks=()), now.state, faces, refusals)
 
 
 def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
@@ -145,10 +152,15 @@ def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
     if not study.observation.is_face:
         detail = "No face was found for certain. If there is one, send landmarks with the photo: the two eyes will do."
         raise InputError("no_face", detail, sample.filename)
-    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, Query(top_k=2))
-    count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
     studied = StudiedSample(replace(sample, quality=study.quality), study.contribution)
-    return _Face(studied, [candidate.entry for candidate in found.candidates[:count]])
+    return _Face(studied, study, _matches(study, now))
+
+
+def _matches(study: Study, now: Snapshot) -> list[Entry]:
+    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, Query(top_k=2))
+    study.marks.frame.release()
+    count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
+    return [candidate.entry for candidate in found.candidates[:count]]
 
 
 class _Planner:

@@ -1,18 +1,21 @@
 """The faces of an uploaded photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from markovface.core.domain import Select, Upload
 from markovface.core.errors import InputError
 from markovface.core.timing import stage
-from markovface.pipeline.finder import FaceFinder, central
+from markovface.pipeline.finder import FaceFinder, central, subjects
 from markovface.pipeline.fitting import Face, aligned_face
 from markovface.pipeline.labelled import labelled_alignment
 from markovface.vision.geometry.box import Box
 from markovface.vision.imaging.decode import decode
-from markovface.vision.imaging.picture import Picture
 from markovface.vision.labels.pairing import LabelFile, blaming
 
+F = TypeVar("F")
+G = TypeVar("G")
 _LEAST_BOX = 8  # pixels
 
 
@@ -23,35 +26,55 @@ class Photo:
     upload: Upload
     labels: LabelFile | None = None
     box: Box | None = None
+    min_face: int | None = None  # pixels
 
 
-def faces_in(photo: Photo, finder: FaceFinder) -> tuple[Picture, list[Face]]:
+@dataclass(frozen=True)
+class Scene(Generic[F]):
+    """The size of a photo, and its faces, largest first."""
+
+    width: int
+    height: int
+    min_face: int | None  # the height of the smallest that was sought, unless the caller pointed one out
+    faces: Sequence[F]
+
+    def with_faces(self, faces: Sequence[G]) -> "Scene[G]":
+        return Scene(self.width, self.height, self.min_face, faces)
+
+
+def faces_in(photo: Photo, finder: FaceFinder) -> Scene[Face]:
     with stage("decode"):
         picture = decode(photo.upload.data, photo.upload.filename)
+    min_face = None
     if photo.labels:
         with blaming(photo.labels.filename):
             labels = photo.labels.labels.in_pixels(picture.width, picture.height)
-            return picture, [aligned_face(labelled_alignment(finder, picture, labels))]
-    if photo.box:
+            faces = [aligned_face(labelled_alignment(finder, picture, labels))]
+    elif photo.box:
         inside = photo.box.intersection(picture.bounds)
         if min(inside.width, inside.height) < _LEAST_BOX or inside.area < photo.box.area / 4:
             size = f"{picture.width}x{picture.height}"
             detail = f"The box must lie in the {size} photo, and be at least {_LEAST_BOX} pixels a side."
             raise InputError("bad_box", detail, photo.upload.filename)
-        return picture, [finder.in_box(picture, photo.box)]
-    return picture, finder.find(picture)
+        faces = [finder.in_box(picture, photo.box)]
+    else:
+        min_face = round(finder.min_face_height(picture, photo.min_face))
+        faces = finder.find(picture, min_face=photo.min_face)
+    return Scene(picture.width, picture.height, min_face, faces)
 
 
-def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool = False) -> Face:
-    """The single face that enrollment and verification need. It is aligned, unless `partial` marks will do."""
-    picture, faces = faces_in(photo, finder)
-    filename = photo.upload.filename
-    if not faces:
-        raise InputError("no_face", "No face was found.", filename)
-    if len(faces) > 1 and select is Select.ONLY:
-        detail = f"{len(faces)} faces were found. Choose one with select=largest or select=central, or crop the photo."
-        raise InputError("several_faces", detail, filename)
-    face = central(faces, picture) if select is Select.CENTRAL else faces[0]
+def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool = False) -> Scene[Face]:
+    """With the single face that enrollment and verification need. It is aligned, unless `partial` marks will do."""
+    scene, filename = faces_in(photo, finder), photo.upload.filename
+    if not scene.faces:
+        detail = f"No face of {scene.min_face} pixels or more was found. For a smaller one, lower min_face."
+        raise InputError("no_face", detail, filename)
+    face, *others = subjects(scene.faces) if select is Select.ONLY else scene.faces[:1]
+    if others:
+        choose = "Choose one with select=largest or select=central, or crop the photo."
+        raise InputError("several_faces", f"{1 + len(others)} faces were found. {choose}", filename)
+    if select is Select.CENTRAL:
+        face = central(scene.faces, face.marks.frame.picture)
     if face.marks.partial and not partial:
         raise InputError("face_not_aligned", "The face is turned too far, or too unclear, to align.", filename)
-    return face
+    return scene.with_faces([face])

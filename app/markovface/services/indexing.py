@@ -48,6 +48,7 @@ class Step:
     time: float
     duration: float | None  # as the file declares it
     tracks: Sequence[IndexedTrack]  # those that ended in this step
+    min_face: int | None
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,17 @@ class Indexing:
 
     gallery: Gallery
 
-    def index(self, file: BinaryIO, filename: str, fps: float) -> Iterator[Step]:
+    def index(self, file: BinaryIO, filename: str, fps: float, min_face: int | None = None) -> Iterator[Step]:
         """Each step looks at one picture at most, so a caller can let other work go between them."""
         engine = self.gallery.snapshot().engine
-        tracker, namer = Tracker(engine), _Namer(self.gallery, engine)
+        tracker, namer = Tracker(engine, min_face), _Namer(self.gallery, engine)
         with open_video(file, filename) as video:
             until = 0.0
             for count, frame in enumerate(video.frames(fps)):
                 ended, until = tracker.step(frame), frame.until
                 if ended or frame.picture or count % _FRAMES_A_STEP == 0:
-                    yield Step(frame.time, video.duration, namer.named(ended, tracker.active))
-            yield Step(until, until, namer.named(tracker.finish(), []))
+                    yield Step(frame.time, video.duration, namer.named(ended, tracker.active), tracker.min_face)
+            yield Step(until, until, namer.named(tracker.finish(), []), tracker.min_face)
 
 
 class _Namer:

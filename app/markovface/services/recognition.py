@@ -1,8 +1,6 @@
 """Detection, identification and verification. Nothing of a probe photo is kept."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from markovface.core.domain import Select, StoredFace
 from markovface.core.errors import ConflictError, InputError, OutdatedError
@@ -13,20 +11,9 @@ from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification, one_face_each
 from markovface.pipeline.reranking import ModelOf
 from markovface.pipeline.search import Query
-from markovface.services.faces import Photo, faces_in, one_face
+from markovface.services.faces import Photo, Scene, faces_in, one_face
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.storage.database import Database
-
-F = TypeVar("F", FaceObservation, Identification)
-
-
-@dataclass(frozen=True)
-class Scene(Generic[F]):
-    """The size of a photo, and its faces, largest first."""
-
-    width: int
-    height: int
-    faces: Sequence[F]
 
 
 @dataclass(frozen=True)
@@ -38,8 +25,8 @@ class Recognition:
 
     def detect(self, photo: Photo) -> Scene[FaceObservation]:
         engine = self.gallery.snapshot().engine
-        picture, faces = faces_in(photo, engine.finder)
-        return Scene(picture.width, picture.height, [engine.observe(face) for face in faces])
+        scene = faces_in(photo, engine.finder)
+        return scene.with_faces([engine.observe(face) for face in scene.faces])
 
     def recognize(self, photo: Photo, query: Query) -> Scene[Identification]:
         def search(now: Snapshot) -> Scene[Identification]:
@@ -49,19 +36,20 @@ class Recognition:
 
         return self.gallery.with_snapshot(search)
 
-    def verify(self, photo: Photo, against: str | Photo, select: Select) -> Identification:
+    def verify(self, photo: Photo, against: str | Photo, select: Select) -> Scene[Identification]:
         """`against` is a person's id or a second photo.
 
         Either is a search of a gallery of one, so the same false match rate holds.
         """
 
-        def compare(now: Snapshot) -> Identification:
+        def compare(now: Snapshot) -> Scene[Identification]:
             engine = now.engine
-            face = one_face(photo, engine.finder, select, partial=not engine.observer.embedder.needs_shape)
+            scene = one_face(photo, engine.finder, select, partial=not engine.observer.embedder.needs_shape)
             if isinstance(against, str):
-                return engine.identify(face, self._alone(against, now), now.model_of, Query())
-            reference = engine.study(one_face(against, engine.finder, select))
-            return engine.identify(face, *engine.gallery_of(reference), Query())
+                index, model_of = self._alone(against, now), now.model_of
+            else:
+                index, model_of = engine.gallery_of(engine.study(one_face(against, engine.finder, select).faces[0]))
+            return scene.with_faces([engine.identify(scene.faces[0], index, model_of, Query())])
 
         return self.gallery.with_snapshot(compare)
 
@@ -69,7 +57,7 @@ class Recognition:
         """Every face of a photo against one other face. Also returns that one."""
         engine = self.gallery.snapshot().engine
         study = engine.study(
-            one_face(reference, engine.finder, Select.ONLY) if isinstance(reference, Photo) else reference
+            one_face(reference, engine.finder, Select.ONLY).faces[0] if isinstance(reference, Photo) else reference
         )
         return study.observation, _identify_all(photo, engine, *engine.gallery_of(study), Query())
 
@@ -84,6 +72,5 @@ class Recognition:
 
 
 def _identify_all(photo: Photo, engine: Engine, index: Index, model_of: ModelOf, query: Query) -> Scene[Identification]:
-    picture, faces = faces_in(photo, engine.finder)
-    found = [engine.identify(face, index, model_of, query) for face in faces]
-    return Scene(picture.width, picture.height, one_face_each(found))
+    scene = faces_in(photo, engine.finder)
+    return scene.with_faces(one_face_each([engine.identify(face, index, model_of, query) for face in scene.faces]))

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, UploadFile
 from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.compreface import schemas
 from markovface.api.runtime import RuntimeDep
+from markovface.api.schemas.faces import MinFace
 from markovface.api.uploads import read_upload
 from markovface.core.errors import InputError, NotFoundError
 from markovface.core.limits import MAX_REQUEST_BYTES
@@ -19,11 +20,17 @@ router = APIRouter(prefix="/api/v1/recognition", route_class=GuardedRoute)
 @router.post("/faces", status_code=201)
 @allow(Role.MANAGE, MAX_REQUEST_BYTES)
 async def add_example(
-    runtime: RuntimeDep, subject: str, file: UploadFile, force: bool = False
+    runtime: RuntimeDep,
+    subject: str,
+    file: UploadFile,
+    force: bool = False,
+    min_face: Annotated[MinFace, Query()] = None,
 ) -> schemas.CompreFaceExample:
     """CompreFace's clients cannot insist, so only a face that is recognised as somebody else is refused."""
     enrollment, check = runtime.services.enrollment, Check.NONE if force else Check.LENIENT
-    examined = await runtime.compute(lambda: enrollment.examine(Request([read_upload(file)], subject, check=check)))
+    examined = await runtime.compute(
+        lambda: enrollment.examine(Request([read_upload(file)], subject, check=check, min_face=min_face))
+    )
     enrolled = await runtime.write(lambda: enrollment.store(examined))
     return schemas.CompreFaceExample(image_id=enrolled.samples[0].id, subject=enrolled.person.name)
 

@@ -7,11 +7,9 @@ from fastapi import APIRouter, Depends, Query, UploadFile
 from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.compreface import schemas
 from markovface.api.runtime import RuntimeDep
-from markovface.api.uploads import read_upload
 from markovface.core.limits import MAX_CANDIDATES, MAX_REQUEST_BYTES
 from markovface.pipeline import search
 from markovface.pipeline.recognizer import Identification
-from markovface.services.faces import Photo
 
 router = APIRouter(prefix="/api/v1", route_class=GuardedRoute)
 Options = Annotated[schemas.Options, Depends()]
@@ -24,7 +22,7 @@ async def recognize_faces(
 ) -> schemas.CompreFaceRecognitions:
     count = MAX_CANDIDATES if prediction_count < 0 else min(max(prediction_count, 1), MAX_CANDIDATES)
     query = search.Query(top_k=count)
-    scene = await runtime.compute(lambda: runtime.services.recognition.recognize(Photo(read_upload(file)), query))
+    scene = await runtime.compute(lambda: runtime.services.recognition.recognize(options.photo(file), query))
 
     def subjects(seen: Identification) -> list[schemas.CompreFaceSimilar]:
         """Never empty: clients read the first one unguarded."""
@@ -44,7 +42,7 @@ async def recognize_faces(
 @router.post("/detection/detect", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) -> schemas.CompreFaceDetections:
-    scene = await runtime.compute(lambda: runtime.services.recognition.detect(Photo(read_upload(file))))
+    scene = await runtime.compute(lambda: runtime.services.recognition.detect(options.photo(file)))
     faces = [schemas.CompreFaceDetected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
     return schemas.CompreFaceDetections(result=faces)
 
@@ -57,7 +55,7 @@ async def verify_example(
     def work() -> schemas.CompreFaceComparisons:
         person = runtime.services.persons.owner(image_id)
         stored = runtime.services.persons.sample(person.id, image_id).face
-        _, scene = runtime.services.recognition.compare_all(Photo(read_upload(file)), stored)
+        _, scene = runtime.services.recognition.compare_all(options.photo(file), stored)
         return schemas.CompreFaceComparisons(
             result=[_compared(seen, options, person.name) for seen in options.chosen(scene)]
         )
@@ -71,7 +69,7 @@ async def verify_faces(
     runtime: RuntimeDep, source_image: UploadFile, target_image: UploadFile, options: Options
 ) -> schemas.CompreFaceVerifications:
     def work() -> schemas.CompreFaceVerifications:
-        photos = (Photo(read_upload(file)) for file in (target_image, source_image))
+        photos = (options.photo(file) for file in (target_image, source_image))
         source, scene = runtime.services.recognition.compare_all(*photos)
         matches = [_compared(seen, options) for seen in options.chosen(scene)]
         face = schemas.CompreFaceDetected(**options.fields(source, source.landmarks))

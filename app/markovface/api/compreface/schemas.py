@@ -1,19 +1,23 @@
 """CompreFace's request options and replies. The prefix keeps their names apart from ours in the OpenAPI document."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
-from fastapi import Query
+from fastapi import Query, UploadFile
 from pydantic import BaseModel
 from scipy.special import expit
 
 from markovface.api import replies
+from markovface.api.schemas.faces import MinFace
+from markovface.api.uploads import read_upload
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification
-from markovface.services.recognition import F, Scene
+from markovface.services.faces import Photo, Scene
 from markovface.vision.geometry import landmarks
+
+F = TypeVar("F", FaceObservation, Identification)
 
 # CompreFace's clients apply thresholds of their own, from 0.4 to 0.6.
 _LOWEST_MATCH_SIMILARITY = 0.6
@@ -148,6 +152,10 @@ class Options:
     limit: Annotated[int, Query(ge=0, description="The most faces, largest first. 0 is all.")] = 0
     det_prob_threshold: Annotated[float, Query(ge=0, le=1)] = 0
     face_plugins: Annotated[str, Query(description="`landmarks` and `pose`. Others are ignored.")] = ""
+    min_face: Annotated[MinFace, Query()] = None
+
+    def photo(self, file: UploadFile) -> Photo:
+        return Photo(read_upload(file), min_face=self.min_face)
 
     def chosen(self, scene: Scene[F]) -> list[F]:
         """The faces that the caller asked for. To CompreFace, none at all is an error."""

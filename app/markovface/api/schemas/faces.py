@@ -1,12 +1,22 @@
 """Options and replies of the routes that look at a photo."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, Field
 
 from markovface.core.domain import Defect, Mode, Reason
-from markovface.core.limits import MAX_CANDIDATES
+from markovface.core.limits import MAX_CANDIDATES, MAX_MIN_FACE
+
+MinFace = Annotated[int | None, Field(ge=1, le=MAX_MIN_FACE, description="The smallest face to seek, in pixels.")]
 
 
-class SearchOptions(BaseModel):
+class DetectOptions(BaseModel):
+    """The query of every route that seeks faces."""
+
+    min_face: MinFace = None
+
+
+class SearchOptions(DetectOptions):
     """The query of POST /recognize."""
 
     top_k: int = Field(5, ge=1, le=MAX_CANDIDATES, description="Candidates returned for each face.")
@@ -22,6 +32,7 @@ class ImageSize(BaseModel):
 
     width: int
     height: int
+    min_face: int | None = Field(description="The height of the smallest face sought. Null with `box` or `landmarks`.")
 
 
 class Box(BaseModel):
@@ -120,5 +131,6 @@ class VerifyReply(BaseModel):
     confidence: float
     stranger_rate: float = Field(description="The share of strangers who score this high.")
     distance: float
+    image: ImageSize
     box: Box = Field(description="The face in `image` that was compared.")
     quality: Quality = Field(description="Of that face.")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from markovface.api.schemas.faces import Box, Match
+from markovface.api.schemas.faces import Box, DetectOptions, Match
 from markovface.api.schemas.problems import Problem
 from markovface.core.domain import DEFAULT_FPS, Reason
 from markovface.core.limits import MAX_VIDEO_FPS
@@ -13,7 +13,7 @@ from markovface.core.limits import MAX_VIDEO_FPS
 NDJSON = "application/x-ndjson"
 
 
-class VideoOptions(BaseModel):
+class VideoOptions(DetectOptions):
     """The query of POST /videos/index."""
 
     fps: float = Field(DEFAULT_FPS, ge=0.01, le=MAX_VIDEO_FPS, description="Frames looked at a second.")
@@ -53,6 +53,7 @@ class Event(BaseModel):
     type: Literal["progress", "track", "done", "error"]
     time: float | None = None
     duration: float | None = None
+    min_face: int | None = None
     track: Track | None = None
     error: Problem | None = None
 
@@ -61,13 +62,15 @@ class VideoIndex(BaseModel):
     """Who is on screen in a video, when, and facing where."""
 
     duration: float
+    min_face: int | None = Field(description="The height of the smallest face sought, in pixels.")
     tracks: list[Track] = Field(description="In the order of their start.")
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> Self:
         """From a whole stream."""
-        duration, tracks = 0.0, []
+        duration, min_face, tracks = 0.0, None, []
         for event in events:
             tracks += [event.track] if event.track else []
-            duration = event.duration or duration
-        return cls(duration=duration, tracks=sorted(tracks, key=lambda track: (track.start, track.frames[0].box.x)))
+            duration, min_face = event.duration or duration, event.min_face or min_face
+        tracks.sort(key=lambda track: (track.start, track.frames[0].box.x))
+        return cls(duration=duration, min_face=min_face, tracks=tracks)

@@ -92,7 +92,7 @@ class Bench:
     @property
     def detector(self) -> DetectorKind:
         finder = self.engine.finder
-        return DetectorKind.HAAR if finder.detector is finder.cascade else DetectorKind.YUNET
+        return finder.kind
 
     def run(
         self, experiments: Sequence[Experiment[Any, Any]], rows: Sequence[Row], read: Read, description: str

@@ -1,0 +1,102 @@
+"""The finder's policy: which looks a picture gets, in which order, and when. docs/method.md has what each one adds."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from markovface.pipeline.fitting import SURE, Face
+from markovface.vision.detection.base import Detection, Detector
+from markovface.vision.detection.cascade import Cascade, centred_in
+from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.imaging.picture import Picture
+
+_ROLLED_MARGIN = 2.0  # asked of the first stages' scores in a rolled scan: a tenth of the work, and clear faces pass
+_LYING_RATIO = 1.6  # how much smaller or larger than the sure faces a head may be that lies beside them
+_UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
+
+# The detector's log odds that a face needs if no shape fits it.
+_PROFILE_LOG_ODDS = 3.0  # where faces are the right way up. Under one in a hundred training photos of things gets that
+STRICT_LOG_ODDS = 9.0  # in the searches that seldom find anything
+EXPECTED_LOG_ODDS = -2.5  # where the previous video frame, or another detector, has a face
+
+
+@dataclass(eq=False)
+class Search:
+    """The search of one picture, with the faces that it has found so far. Heights are in pixels."""
+
+    picture: Picture
+    detector: Detector
+    cascade: Cascade  # it is the quicker on small copies, and knows a face that is upside down from a profile
+    min_height: float
+    min_rolled_height: float  # of a face that is not upright
+    expected: Sequence[Similarity]
+    faces: list[Face] = field(default_factory=list)
+
+    @property
+    def sure(self) -> list[Face]:
+        return [face for face in self.faces if face.log_odds > SURE]
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One look at a picture."""
+
+    when: Callable[[Search], bool]
+    look: Callable[[Search], list[Detection]]
+    min_log_odds: float  # of a detection that no shape fits
+
+
+def _upright(search: Search) -> list[Detection]:
+    return search.detector.detect(search.picture, search.min_height)
+
+
+def _at_expected_places(search: Search) -> list[Detection]:
+    lost = [p for p in search.expected if not _is_on(p, search.faces)]
+    return search.cascade.refine_boxes(search.picture, lost, EXPECTED_LOG_ODDS)
+
+
+def _lying(search: Search) -> list[Detection]:
+    heights = [face.height for face in search.sure]
+    return _rolled(search, min(heights) / _LYING_RATIO, max(heights) * _LYING_RATIO, (1, 3))
+
+
+def _any_way_up(search: Search) -> list[Detection]:
+    return _rolled(search, 0, 1.5 * min(search.picture.width, search.picture.height), (1, 2, 3))
+
+
+def _rolled(search: Search, min_height: float, max_height: float, turns: Sequence[int]) -> list[Detection]:
+    """The cascade seeks heads that are rolled by so many quarter turns, and another detector confirms them."""
+    picture, min_height = search.picture, max(min_height, search.min_rolled_height)
+    starts = search.cascade.proposals(picture, picture.bounds, min_height, max_height, turns, _ROLLED_MARGIN)
+    found = search.cascade.refine_boxes(picture, [start for start in starts if not _is_on(start, search.sure)])
+    if search.detector is search.cascade:
+        return found
+    return search.detector.refine_boxes(picture, [one.place for one in found if one.log_odds > 0], -math.inf)
+
+
+def _is_on(place: Similarity, faces: Sequence[Face]) -> bool:
+    return any(abs(place.shift - face.place.shift) < 1.2 * face.place.scale for face in faces)
+
+
+def _is_rotated(search: Search) -> bool:
+    return bool(search.sure) and all(abs(face.place.degrees) > _UPRIGHT_ROLL for face in search.sure)
+
+
+def _the_photos_way_up(search: Search) -> list[Detection]:
+    roll = 90 * round(max(search.sure, key=lambda face: face.log_odds).place.degrees / 90)
+    return search.detector.detect(search.picture, search.min_height, roll)
+
+
+def _filling(search: Search) -> list[Detection]:
+    return search.cascade.refine_boxes(search.picture, centred_in(search.picture.bounds))[:1]
+
+
+# Only the first pass seeks small faces in every picture, so one without a face costs little more than that.
+PASSES = {
+    "upright": Pass(lambda _: True, _upright, _PROFILE_LOG_ODDS),
+    "expected": Pass(lambda search: bool(search.expected), _at_expected_places, EXPECTED_LOG_ODDS),
+    "lying": Pass(lambda search: bool(search.sure), _lying, STRICT_LOG_ODDS),
+    "any way up": Pass(lambda search: not search.sure, _any_way_up, STRICT_LOG_ODDS),
+    "rotated photo": Pass(_is_rotated, _the_photos_way_up, STRICT_LOG_ODDS),
+    "filling": Pass(lambda search: not search.sure, _filling, STRICT_LOG_ODDS),
+}
