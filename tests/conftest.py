@@ -10,7 +10,7 @@ from markovface.api.application import create_app
 from markovface.core.domain import FeatureKind, quietly
 from markovface.core.settings import Settings
 from markovface.pipeline.engine import build_engine
-from markovface.services.rebuild import upgrade
+from markovface.services.binding import upgrade
 from markovface.services.wiring import open_storage
 from markovface.vision.models import ModelStore
 from tests import databases
@@ -30,6 +30,8 @@ def pytest_configure(config):
     """A developer's own settings must not reach the tests, least of all their database."""
     for name in [name for name in os.environ if name.startswith("MARKOVFACE_")]:
         del os.environ[name]
+    # Nor may a hub or its cache decide which features a test gets.
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(Path(__file__).parent / "no-hub"))
     if config.getoption("postgres"):
         databases.cluster = databases.Cluster()
         config.add_cleanup(databases.cluster.remove)

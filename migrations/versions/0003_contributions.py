@@ -1,4 +1,4 @@
-"""Stores what each sample contributes to its person, and which release derived it.
+"""Stores what each sample contributes to its person, which release derived it, and whether the features were chosen.
 
 What was derived before lacks the quality of its samples, so it is dropped. Clearing the tag makes a service of an
 older release answer 503, and makes the next `serve` or `rebuild` derive everything again from the samples.
@@ -15,6 +15,8 @@ def upgrade() -> None:
     zeros = sa.text("(zeroblob(4096))") if op.get_bind().dialect.name == "sqlite" else None
     op.add_column("state", sa.Column("release", sa.String(32)))
     op.add_column("state", sa.Column("models_release", sa.String(32)))
+    op.add_column("state", sa.Column("chosen", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.execute("UPDATE state SET chosen = TRUE WHERE features != 'descriptor'")  # which was the default
     op.execute("UPDATE state SET tag = NULL, revision = revision + 1")
     op.drop_table("derived")
     op.create_table(

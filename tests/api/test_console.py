@@ -58,6 +58,12 @@ def page(browser, service, tmp_path):
     assert faults == []
 
 
+def test_the_console_says_that_better_features_exist(page):
+    notices = page.get_by_role("complementary", name="Notices")
+    expect(notices.locator("code").filter(has_text="markovface rebuild --features sface")).to_be_visible()
+    page.shot("notice")
+
+
 def give_key(page, key):
     page.get_by_label("Key", exact=True).fill(key)
     page.keyboard.press("Enter")
@@ -155,7 +161,7 @@ def test_a_dropped_group_photo_asks_which_face_and_faults_are_shown(page, servic
         {"dataTransfer": page.evaluate_handle(drop, list(group_photo(orl(2, 1), orl(3, 1), zooms=[2, 1.5])))},
     )
     choose(page, ("wall.png", no_face()))
-    expect(page.get_by_text("No face was found.")).to_be_visible()
+    expect(page.get_by_text("No face of 26 pixels or more was found.")).to_be_visible()
     page.get_by_label("Name").fill("Ada")
     press(page, "Enroll")
     expect(page.get_by_text("Choose a face in each photo")).to_be_visible()

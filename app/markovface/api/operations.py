@@ -8,9 +8,11 @@ from typing import BinaryIO, Literal
 
 from markovface.api import replies
 from markovface.api.schemas import faces, persons
+from markovface.api.schemas.info import Info, Notice
 from markovface.api.schemas.videos import Event, VideoOptions
 from markovface.core.domain import Select, Upload
 from markovface.core.errors import InputError
+from markovface.core.resources import release
 from markovface.pipeline.search import Query
 from markovface.services.enrollment import Check, Examined, Request
 from markovface.services.faces import Photo
@@ -27,37 +29,46 @@ class Operations:
 
     services: Services
 
+    def info(self) -> Info:
+        found = self.services.describe()
+        notices = [Notice(code=code, detail=detail) for code, detail in found.notices.items()]
+        return Info(version=release(), features=found.features, detector=found.detector, notices=notices)
+
     def recognize(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions
     ) -> faces.RecognizeReply:
         text = options.shortlist
         states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
         scene = self.services.recognition.recognize(
-            _photo(image, box, landmarks), Query(options.mode, states, options.top_k)
+            _photo(image, box, landmarks, options), Query(options.mode, states, options.top_k)
         )
         return replies.recognition(scene, explain=options.explain)
 
-    def detect(self, image: Upload, box: str | None, landmarks: Upload | None) -> faces.DetectReply:
-        return replies.detection(self.services.recognition.detect(_photo(image, box, landmarks)))
+    def detect(
+        self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions
+    ) -> faces.DetectReply:
+        return replies.detection(self.services.recognition.detect(_photo(image, box, landmarks, options)))
 
     def verify(
-        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select
-    ) -> faces.VerifyReply:
+        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select,
+        options: faces.DetectOptions,
+    ) -> faces.VerifyReply:  # fmt: skip
         if (person_id is None) == (reference is None):
             raise InputError("person_or_reference", "Send either `person_id` or a second photo in `reference`.")
-        against = Photo(reference) if reference else str(person_id)
-        return replies.verification(self.services.recognition.verify(_photo(image, box, None), against, select))
+        against = _photo(reference, None, None, options) if reference else str(person_id)
+        photo = _photo(image, box, None, options)
+        return replies.verification(self.services.recognition.verify(photo, against, select))
 
     def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[list[Event]]:
         """The events of each short step of the work. Most steps have none."""
-        reported, reached = -math.inf, 0.0
-        for step in self.services.indexing.index(video, filename, options.fps):
-            events, reached = [Event(type="track", track=replies.track(track)) for track in step.tracks], step.time
+        reported = -math.inf
+        for step in self.services.indexing.index(video, filename, options.fps, options.min_face):
+            events = [Event(type="track", track=replies.track(track)) for track in step.tracks]
             if time.monotonic() > reported + _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 events.append(Event(type="progress", time=round(step.time, 3), duration=step.duration))
             yield events
-        yield [Event(type="done", duration=round(reached, 3))]
+        yield [Event(type="done", duration=round(step.time, 3), min_face=step.min_face)]
 
     def index(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Event]:
         for events in self.index_steps(video, filename, options):
@@ -65,10 +76,11 @@ class Operations:
 
     def examine(
         self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, *, force: bool,
+        select: Select, options: faces.DetectOptions, *, force: bool,
     ) -> Examined:  # fmt: skip
         """The first half of `enroll`, which computes."""
-        request = Request(images, name, person_id, landmarks, Check.NONE if force else Check.STRICT, select)
+        check = Check.NONE if force else Check.STRICT
+        request = Request(images, name, person_id, landmarks, check, select, options.min_face)
         return self.services.enrollment.examine(request)
 
     def store(self, examined: Examined) -> persons.EnrollReply:
@@ -77,9 +89,9 @@ class Operations:
 
     def enroll(
         self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, *, force: bool,
+        select: Select, options: faces.DetectOptions, *, force: bool,
     ) -> persons.EnrollReply:  # fmt: skip
-        return self.store(self.examine(images, landmarks, name, person_id, select, force=force))
+        return self.store(self.examine(images, landmarks, name, person_id, select, options, force=force))
 
     def list_persons(self, options: persons.PageOptions) -> persons.PersonPage:
         after = int(options.cursor or 0)
@@ -108,8 +120,9 @@ class Operations:
         self.services.persons.erase_sample(person_id, sample_id)
 
 
-def _photo(image: Upload, box: str | None, landmarks: Upload | None) -> Photo:
-    return Photo(image, single(image.filename, landmarks) if landmarks else None, _box(box) if box else None)
+def _photo(image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions) -> Photo:
+    labels = single(image.filename, landmarks) if landmarks else None
+    return Photo(image, labels, _box(box) if box else None, options.min_face)
 
 
 def _box(text: str) -> Box:

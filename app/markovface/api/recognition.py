@@ -1,4 +1,4 @@
-"""POST /recognize, /detect and /verify."""
+"""POST /recognize, /detect and /verify, and GET /info."""
 
 from typing import Annotated
 
@@ -7,7 +7,8 @@ from fastapi import APIRouter, File, Form, Query, UploadFile
 from markovface.api.access import GuardedRoute, Role, allow
 from markovface.api.problems import documented
 from markovface.api.runtime import RuntimeDep
-from markovface.api.schemas.faces import DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.schemas.faces import DetectOptions, DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.schemas.info import Info
 from markovface.api.uploads import OptionalFile, read_optional, read_upload
 from markovface.core.domain import Select
 from markovface.core.limits import MAX_REQUEST_BYTES
@@ -36,9 +37,17 @@ async def recognize(
 
 @router.post("/detect")
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
-async def detect(runtime: RuntimeDep, *, image: Image, box: BoxText = None, landmarks: Landmarks = None) -> DetectReply:
+async def detect(
+    runtime: RuntimeDep,
+    *,
+    image: Image,
+    box: BoxText = None,
+    landmarks: Landmarks = None,
+    options: Annotated[DetectOptions, Query()],
+) -> DetectReply:
     """Boxes, GP-ASM landmarks, pose and quality. Given some landmarks, it completes them by constrained search."""
-    return await runtime.compute(lambda: runtime.operations.detect(read_upload(image), box, read_optional(landmarks)))
+    operation = runtime.operations.detect
+    return await runtime.compute(lambda: operation(read_upload(image), box, read_optional(landmarks), options))
 
 
 @router.post("/verify", responses=documented(404, 409))
@@ -51,9 +60,17 @@ async def verify(
     reference: Annotated[OptionalFile, File(description="Or a second photo to compare with.")] = None,
     box: BoxText = None,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
+    options: Annotated[DetectOptions, Query()],
 ) -> VerifyReply:
     """Whether the face in `image` is this person's."""
     operation = runtime.operations.verify
     return await runtime.compute(
-        lambda: operation(read_upload(image), box, person_id, read_optional(reference), select)
+        lambda: operation(read_upload(image), box, person_id, read_optional(reference), select, options)
     )
+
+
+@router.get("/info")
+@allow(Role.RECOGNIZE)
+def get_info(runtime: RuntimeDep) -> Info:
+    """The version, the features and the detector in use, and notices for whoever runs the service."""
+    return runtime.operations.info()

@@ -3,8 +3,6 @@
 import asyncio
 import contextvars
 import gc
-import multiprocessing
-import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +14,7 @@ from fastapi import Depends, Request
 from markovface.api.operations import Operations
 from markovface.core.errors import MarkovFaceError, UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
+from markovface.core.resources import follow_parent
 from markovface.core.settings import Settings
 from markovface.services.wiring import Services, open_services
 
@@ -94,20 +93,13 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         list(pool.map(warm_up, range(settings.threads)))
         gc.collect()
         gc.freeze()  # or a request now and then waits for a sweep over the whole gallery
-        for watch in (keep_up, _follow_supervisor):
-            threading.Thread(target=watch, daemon=True).start()
+        threading.Thread(target=keep_up, daemon=True).start()
+        follow_parent()
         try:
             yield Runtime(services, pool, writers)
         finally:
             stop.set()
             gc.unfreeze()
-
-
-def _follow_supervisor() -> None:
-    """If the process that started this worker is killed, the worker must not go on holding its port."""
-    if supervisor := multiprocessing.parent_process():
-        supervisor.join()
-        os._exit(1)
 
 
 async def _runtime(request: Request) -> Runtime:

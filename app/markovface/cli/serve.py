@@ -54,7 +54,7 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
 
 def _prepare(settings: Settings) -> str | None:
     """Migrates, downloads, rebuilds and compiles once, before any worker starts. Returns what failed."""
-    from markovface.services.rebuild import upgrade
+    from markovface.services.binding import upgrade
     from markovface.services.wiring import open_storage
 
     logging.config.dictConfig(log_config(structured=True))

@@ -1,6 +1,8 @@
-"""What the program finds around it: the folders that ship with the code, and processor cores."""
+"""What the program finds around it: the folders that ship with the code, processor cores, and its parent."""
 
+import multiprocessing
 import os
+import threading
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,6 +21,17 @@ def release() -> str:
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def follow_parent() -> None:
+    """If the process that started this one is killed, this one ends too, and holds no port or database."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def models_folder() -> Path:

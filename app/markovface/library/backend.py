@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Protocol
 
 from markovface.api.schemas import faces, persons
+from markovface.api.schemas.info import Info
 from markovface.api.schemas.videos import Event, VideoOptions
 from markovface.core.domain import Select, Upload
 
@@ -11,20 +12,25 @@ from markovface.core.domain import Select, Upload
 class Backend(Protocol):
     """One method for each route. `api.operations.Operations` runs them here, and `Remote` asks a server."""
 
+    def info(self) -> Info: ...
+
     def enroll(
         self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, *, force: bool,
+        select: Select, options: faces.DetectOptions, *, force: bool,
     ) -> persons.EnrollReply: ...  # fmt: skip
 
     def recognize(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions
     ) -> faces.RecognizeReply: ...
 
-    def detect(self, image: Upload, box: str | None, landmarks: Upload | None) -> faces.DetectReply: ...
+    def detect(
+        self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions
+    ) -> faces.DetectReply: ...
 
     def verify(
-        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select
-    ) -> faces.VerifyReply: ...
+        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select,
+        options: faces.DetectOptions,
+    ) -> faces.VerifyReply: ...  # fmt: skip
 
     def index(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Event]: ...
 

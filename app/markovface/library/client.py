@@ -11,7 +11,8 @@ from typing import Any, BinaryIO, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from markovface.api.schemas.faces import Box, DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.schemas.faces import Box, DetectOptions, DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.schemas.info import Info
 from markovface.api.schemas.persons import (
     Correction,
     EnrollReply,
@@ -45,6 +46,7 @@ class MarkovFace:
 
     Both ways take the same arguments, return the REST API's replies as typed objects, and raise the same subclasses
     of `MarkovFaceError`. A photo is a path, the bytes of a file, an open file, a Pillow image or an RGB array.
+    `min_face` is the height in pixels of the smallest face to seek.
 
     `settings` are those of the MARKOVFACE_* variables, which they override, as in `features="sface"`.
     """
@@ -54,6 +56,7 @@ class MarkovFace:
         **settings: Any,
     ) -> None:  # fmt: skip
         self._resources = ExitStack()
+        self.threads: int | None = None  # calls that can compute at a time in this process; None against a server
         settings |= {} if data_dir is None else {"data_dir": data_dir}
         if url is not None and settings:
             raise SetupError(
@@ -72,6 +75,10 @@ class MarkovFace:
         self._opened = None
         self._resources.close()
 
+    def info(self) -> Info:
+        """The version, the features and the detector in use, and any notices."""
+        return self._backend.info()
+
     def enroll(
         self,
         name: str | None,
@@ -81,6 +88,7 @@ class MarkovFace:
         landmarks: "File | Iterable[Landmarks | None]" = (),
         select: SelectLike = Select.ONLY,
         force: bool = False,
+        min_face: int | None = None,
     ) -> EnrollReply:
         """Creates the person, or adds to the person of that name or `person_id`. It is all or nothing.
 
@@ -96,7 +104,8 @@ class MarkovFace:
         marks: list[Any] = [landmarks] if inputs.is_one_file(landmarks) else list(landmarks)  # type: ignore[arg-type]
         if max(len(images), len(marks)) > MAX_PHOTOS_PER_REQUEST:  # a server cannot even parse a far longer form
             raise TooLargeError("too_many_photos", f"One call takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
-        return self._backend.enroll(images, _label_files(images, marks), name, person_id, selection, force=bool(force))
+        files, options = _label_files(images, marks), _valid(DetectOptions, min_face=min_face)
+        return self._backend.enroll(images, files, name, person_id, selection, options, force=bool(force))
 
     def recognize(
         self,
@@ -108,14 +117,25 @@ class MarkovFace:
         explain: bool = False,
         box: BoxLike | None = None,
         landmarks: "Landmarks | None" = None,
+        min_face: int | None = None,
     ) -> RecognizeReply:
         """Every face, largest first. Act on each one's `match`: it is None for a stranger, and `reason` says why."""
-        options = _valid(SearchOptions, top_k=top_k, mode=mode, shortlist=str(shortlist), explain=explain)
+        options = _valid(
+            SearchOptions, top_k=top_k, mode=mode, shortlist=str(shortlist), explain=explain, min_face=min_face
+        )
         return self._backend.recognize(inputs.photo(photo), _box_text(box), _label_file(landmarks), options)
 
-    def detect(self, photo: Photo, *, box: BoxLike | None = None, landmarks: "Landmarks | None" = None) -> DetectReply:
+    def detect(
+        self,
+        photo: Photo,
+        *,
+        box: BoxLike | None = None,
+        landmarks: "Landmarks | None" = None,
+        min_face: int | None = None,
+    ) -> DetectReply:
         """Every face's box, landmarks, pose and quality. Given some landmarks, it finds the others."""
-        return self._backend.detect(inputs.photo(photo), _box_text(box), _label_file(landmarks))
+        options = _valid(DetectOptions, min_face=min_face)
+        return self._backend.detect(inputs.photo(photo), _box_text(box), _label_file(landmarks), options)
 
     def verify(
         self,
@@ -125,22 +145,26 @@ class MarkovFace:
         person_id: str | None = None,
         box: BoxLike | None = None,
         select: SelectLike = Select.ONLY,
+        min_face: int | None = None,
     ) -> VerifyReply:
         """Whether the face in `photo` is that in `reference`, or that of the person with `person_id`."""
         second = None if reference is None else inputs.photo(reference, "reference")
         selection = _valid(_Selection, select=select).select
         person_id = None if person_id is None else _id(person_id)
-        return self._backend.verify(inputs.photo(photo), _box_text(box), person_id, second, selection)
+        options = _valid(DetectOptions, min_face=min_face)
+        return self._backend.verify(inputs.photo(photo), _box_text(box), person_id, second, selection, options)
 
-    def index_video(self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS) -> VideoIndex:
+    def index_video(
+        self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS, min_face: int | None = None
+    ) -> VideoIndex:
         """Who is on screen, when, and facing where. `fps` is how many frames a second are looked at."""
-        return VideoIndex.of(self.video_events(video, fps=fps))
+        return VideoIndex.of(self.video_events(video, fps=fps, min_face=min_face))
 
     def video_events(
-        self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS
+        self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS, min_face: int | None = None
     ) -> Iterator[Event]:
         """The same while it is worked out: `progress`, each `track` as soon as it has ended, and `done`."""
-        options = _valid(VideoOptions, fps=fps)
+        options = _valid(VideoOptions, fps=fps, min_face=min_face)
         if isinstance(video, str | os.PathLike):
             name = inputs.printable(video)
             with inputs.opened(video, name) as file:
@@ -205,7 +229,9 @@ class MarkovFace:
 
         if "data_dir" in settings:  # a folder that the program names outranks a database that the environment does
             settings = {"database_url": None} | settings
-        return Operations(self._resources.enter_context(open_services(load_settings(**settings))))
+        services = self._resources.enter_context(open_services(load_settings(**settings)))
+        self.threads = services.settings.threads
+        return Operations(services)
 
 
 def _valid(kind: type[M], **values: Any) -> M:

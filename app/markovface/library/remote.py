@@ -9,6 +9,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from markovface.api.schemas import faces, persons
+from markovface.api.schemas.info import Info
 from markovface.api.schemas.problems import Problem
 from markovface.api.schemas.videos import NDJSON, Event, VideoOptions
 from markovface.core.addresses import is_loopback
@@ -39,14 +40,17 @@ class Remote:
     def close(self) -> None:
         self._http.close()
 
+    def info(self) -> Info:
+        return self._ask(Info, "GET", "info")
+
     def enroll(
         self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, *, force: bool,
+        select: Select, options: faces.DetectOptions, *, force: bool,
     ) -> persons.EnrollReply:  # fmt: skip
         form = _form(
             images=images, landmarks=landmarks, name=name, person_id=person_id, select=select.value, force=force
         )
-        return self._ask(persons.EnrollReply, "POST", "enroll", **form)
+        return self._ask(persons.EnrollReply, "POST", "enroll", params=_query(options), **form)
 
     def recognize(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions
@@ -54,14 +58,18 @@ class Remote:
         form = _form(image=image, box=box, landmarks=landmarks)
         return self._ask(faces.RecognizeReply, "POST", "recognize", params=_query(options), **form)
 
-    def detect(self, image: Upload, box: str | None, landmarks: Upload | None) -> faces.DetectReply:
-        return self._ask(faces.DetectReply, "POST", "detect", **_form(image=image, box=box, landmarks=landmarks))
+    def detect(
+        self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions
+    ) -> faces.DetectReply:
+        form = _form(image=image, box=box, landmarks=landmarks)
+        return self._ask(faces.DetectReply, "POST", "detect", params=_query(options), **form)
 
     def verify(
-        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select
-    ) -> faces.VerifyReply:
+        self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select,
+        options: faces.DetectOptions,
+    ) -> faces.VerifyReply:  # fmt: skip
         form = _form(image=image, box=box, person_id=person_id, reference=reference, select=select.value)
-        return self._ask(faces.VerifyReply, "POST", "verify", **form)
+        return self._ask(faces.VerifyReply, "POST", "verify", params=_query(options), **form)
 
     def index(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Event]:
         request: dict[str, Any] = {"params": _query(options), "files": {"video": (filename, video)}}

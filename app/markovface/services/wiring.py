@@ -5,29 +5,46 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
+from markovface.core.domain import DetectorKind, FeatureKind
 from markovface.core.settings import Settings
+from markovface.services.binding import notices, require_current
 from markovface.services.engines import Engines
 from markovface.services.enrollment import Enrollment
 from markovface.services.gallery import Gallery
 from markovface.services.indexing import Indexing
 from markovface.services.persons import Persons
-from markovface.services.rebuild import require_current
 from markovface.services.recognition import Recognition
 from markovface.storage.database import Database, OlderSchema
+
+
+@dataclass(frozen=True)
+class Description:
+    """What a service recognises with, and the details of its notices by code."""
+
+    features: FeatureKind
+    detector: DetectorKind
+    notices: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Services:
     """Every operation of the product, on one database. Threads may share it."""
 
+    settings: Settings
     database: Database
     gallery: Gallery
     recognition: Recognition
     enrollment: Enrollment
     persons: Persons
     indexing: Indexing
+
+    def describe(self) -> Description:
+        now = self.gallery.snapshot()
+        found = notices(now.state, self.settings.features)
+        return Description(FeatureKind(str(now.state.features)), now.engine.finder.kind, found)
 
     def warm_up(self) -> None:
         """Read the gallery, and make this thread ready to answer at full speed."""
@@ -38,7 +55,9 @@ def configure_libraries() -> None:
     """Photos are worked on side by side. Threads inside BLAS or OpenCV would only compete with that."""
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # it warns of an option of its own for YuNet
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Mapping them anew costs 5 ms a frame.
+    np.empty(30 << 20, np.uint8)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report damaged files ourselves
 
 
 @contextmanager
@@ -56,4 +75,6 @@ def open_services(settings: Settings) -> Iterator[Services]:
         require_current(database, engines, settings.features)
         gallery = Gallery(database, engines)
         recognition, enrollment = Recognition(database, gallery), Enrollment(database, gallery)
-        yield Services(database, gallery, recognition, enrollment, Persons(database, gallery), Indexing(gallery))
+        yield Services(
+            settings, database, gallery, recognition, enrollment, Persons(database, gallery), Indexing(gallery)
+        )

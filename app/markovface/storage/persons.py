@@ -37,6 +37,9 @@ class PersonRepository:
             persons.c.key == select(samples.c.person).where(equals(samples.c.id, sample_id)).scalar_subquery()
         )
 
+    def any(self) -> bool:
+        return self._connection.execute(select(persons.c.key).limit(1)).first() is not None
+
     def everybody(self) -> list[Person]:
         return self._where()
 

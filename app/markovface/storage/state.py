@@ -6,7 +6,9 @@ from sqlalchemy import Connection, delete, select, update
 
 from markovface.storage.tables import contributions, derived, state
 
-_STATE = select(state.c.revision, state.c.features, state.c.tag, state.c.release, state.c.models_release)
+_STATE = select(
+    state.c.revision, state.c.features, state.c.tag, state.c.release, state.c.models_release, state.c.chosen
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class State:
     tag: str | None
     release: str | None
     models_release: str | None
+    chosen: bool
 
 
 class StateRepository:
@@ -32,6 +35,9 @@ class StateRepository:
     def next_revision(self) -> int:
         self._connection.execute(update(state).values(revision=state.c.revision + 1))
         return self.get().revision
+
+    def mark_chosen(self) -> None:
+        self._connection.execute(update(state).values(chosen=True))
 
     def switch(self, features: str, tag: str, release: str, models_release: str) -> None:
         """Serve the rows with this tag from now on, and drop all others."""

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Float,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData(
@@ -33,6 +35,7 @@ state = Table(
     Column("tag", String(64)),  # of the models that derived what is served
     Column("release", String(32)),  # of the markovface that switched to that tag
     Column("models_release", String(32)),  # of the one that trained those models
+    Column("chosen", Boolean, nullable=False, server_default=false()),  # the features, by a user
 )
 
 persons = Table(

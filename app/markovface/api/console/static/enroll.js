@@ -4,7 +4,7 @@ import { button, count, heading, html, show } from "./dom.js";
 import { faceMarks, photo } from "./drawing.js";
 import { HINT, LandmarkEditor, PUPILS } from "./editor.js";
 import { addressOf, dropZone, PHOTOS, Status } from "./widgets.js";
-import { qualityText, refusalText } from "./wording.js";
+import { noFaceText, qualityText, refusalText } from "./wording.js";
 
 /** One photo that waits to be enrolled. It is ready once it has an editor. */
 class Draft {
@@ -21,7 +21,7 @@ class Draft {
     const address = addressOf(this.file, signal);
     const { image, faces } = await call("POST", "detect", { parts: [["image", this.file]], signal });
     const usable = faces.filter((face) => face.landmarks);
-    if (!usable.length) throw new Error(faces.length ? "The face is turned too far. Use a more frontal photo." : "No face was found.");
+    if (!usable.length) throw new Error(faces.length ? "The face is turned too far. Use a more frontal photo." : noFaceText(image));
     const edit = (face, pinned) => {
       this.editor = new LandmarkEditor(this.file, address, image, face, pinned);
       show(this.#body, this.editor.node, html("p", { class: "soft" }, qualityText(face.quality)));

@@ -1,6 +1,7 @@
 // Shows the page that the address names. A page's signal ends its requests and its webcam when it is left.
 import { show } from "./dom.js";
 import { enrollPage } from "./enroll.js";
+import { showNotices } from "./notices.js";
 import { personPage } from "./person.js";
 import { personsPage } from "./persons.js";
 import { recognisePage } from "./recognise.js";
@@ -27,3 +28,4 @@ addEventListener("hashchange", () => {
 // A file that misses a drop zone must not replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 route();
+showNotices(document.getElementById("notices"));

@@ -4,7 +4,7 @@ import { bar, button, heading, html, show, table } from "./dom.js";
 import { dial, faceMarks, facing, photo } from "./drawing.js";
 import { whyView } from "./why.js";
 import { addressOf, dropZone, PHOTOS, Status } from "./widgets.js";
-import { qualityText, whyUnknown } from "./wording.js";
+import { noFaceText, qualityText, whyUnknown } from "./wording.js";
 
 const nameOf = (face) => face.match?.name ?? "Unknown";
 
@@ -28,7 +28,7 @@ export function recognisePage(signal) {
   const recognise = (file, until) => call("POST", "recognize", { parts: [["image", file]], signal: until });
   const marked = (address, { image, faces }) =>
     photo(address, image, { label: "The faces found" }, faces.map((face) => faceMarks(face, image, nameOf(face))));
-  const noFace = () => html("p", { class: "card empty" }, "No face was found.");
+  const noFace = (image) => html("p", { class: "card empty" }, noFaceText(image));
   let current = new AbortController();
   let camera = null;
 
@@ -46,7 +46,7 @@ export function recognisePage(signal) {
       show(why, whyView(file, address, index, until)).firstChild.focus();
     };
     show(picture, marked(address, reply));
-    show(cards, reply.faces.length ? reply.faces.map((face, index) => faceCard(face, explain(index))) : noFace());
+    show(cards, reply.faces.length ? reply.faces.map((face, index) => faceCard(face, explain(index))) : noFace(reply.image));
   });
 
   const live = () => status.during("Opening the webcam…", async () => {
@@ -60,7 +60,7 @@ export function recognisePage(signal) {
     while (!until.aborted) {
       const reply = await recognise(await opened.capture(), until);
       show(overlay, marked(null, reply));
-      show(cards, reply.faces.length ? reply.faces.map((face) => faceCard(face)) : noFace());
+      show(cards, reply.faces.length ? reply.faces.map((face) => faceCard(face)) : noFace(reply.image));
       await new Promise((resolve) => setTimeout(resolve, 60));
     }
   });

@@ -2,6 +2,7 @@ import { lines, request } from "./api.js";
 import { button, count, heading, html, show } from "./dom.js";
 import { facing } from "./drawing.js";
 import { addressOf, dropZone, Status } from "./widgets.js";
+import { noFaceText } from "./wording.js";
 
 const STEP = 22.5;
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
@@ -50,7 +51,7 @@ export function videoPage(signal) {
       if (event.time != null && event.duration) progress.value = event.time / event.duration;
       if (event.track) tracks.push(event.track);
       if (tracks.length && event.type !== "progress") show(result, timeline(tracks, duration, (time) => (video.currentTime = time)));
-      if (event.type === "done") return status.say(tracks.length ? `${count(tracks.length, "track")} in ${clock(duration)}.` : "No face was found.", "done");
+      if (event.type === "done") return status.say(tracks.length ? `${count(tracks.length, "track")} in ${clock(duration)}.` : noFaceText(event), "done");
     }
     throw new Error("The service stopped before the end of the video.");
   }

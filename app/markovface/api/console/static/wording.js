@@ -15,6 +15,8 @@ export function whyUnknown({ reason, candidates: [first] }) {
   return REASONS[reason] + (odds || "");
 }
 
+export const noFaceText = ({ min_face: height }) => `No face of ${height} pixels or more was found.`;
+
 export function qualityText({ score, problems }) {
   const faults = problems.map((problem) => problem.replace("_", " ")).join(", ");
   return `Quality: ${Math.round(100 * score)}%${faults && ` (${faults})`}.`;
