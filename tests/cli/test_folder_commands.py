@@ -1,14 +1,22 @@
 """`markovface enroll` and `recognize`, on the local database and on a server."""
 
+import itertools
 import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from markovface import MarkovFace
+from markovface.cli.parallel import Lanes
 from tests.databases import free_port, sql
 from tests.faces import detected_points, group_photo, no_face, orl, points_file
-from tests.server import run, server
+from tests.server import COMMAND, environment, run, server
 from tests.videos import encoded, summary, walk
 
 
@@ -49,11 +57,14 @@ def test_a_folder_as_people_keep_it(command, office, tmp_path):
 
     first = command("enroll", folder)
     assert (first.returncode, first.stdout) == (1, "Persons: 2. Photos: 5 added, 0 already there, 1 refused.\n")
-    assert first.stderr.endswith("Enrolling: 3/3\nRefused: Ada [b]/wall.png: No face was found.\n")
+    assert "Enrolling: 3/3\nRefused: Ada [b]/wall.png: No face of 26 pixels or more was found." in first.stderr
     (folder / "Ada [b]" / "wall.png").unlink()
     second = command("enroll", folder)
     assert (second.returncode, second.stdout) == (0, "Persons: 2. Photos: 0 added, 5 already there, 0 refused.\n")
-    assert [sum(flags) for (flags,) in sql(tmp_path, "SELECT labelled FROM samples ORDER BY key")] == [2, 0, 0, 2, 0]
+    stored = sql(
+        tmp_path, "SELECT labelled FROM samples JOIN persons ON person = persons.key ORDER BY name, samples.key"
+    )
+    assert [sum(flags) for (flags,) in stored] == [2, 0, 0, 2, 0]
 
     table = command("recognize", folder / "probe.png", "--annotate", tmp_path / "drawn")
     assert (table.returncode, "Ada [b]" in table.stdout, "unknown" in table.stdout) == (0, True, True)
@@ -66,6 +77,57 @@ def test_a_folder_as_people_keep_it(command, office, tmp_path):
         "unreadable_file",
     )
     assert summary(json.loads(command("index", folder / "clip.mp4").stdout)["tracks"]) == [("Ada [b]", 0, 3)]
+
+
+def test_min_face_and_folders(command, tmp_path):
+    (folder := tmp_path / "photos" / "Ada").mkdir(parents=True)
+    (folder / "1.png").write_bytes(group_photo(orl(2, 1)))
+    (clip := tmp_path / "clip.mp4").write_bytes(encoded(walk(2, 1)))
+    assert "No face of 900 pixels" in command("enroll", folder.parent, "--min-face", 900).stderr
+    (found,) = json.loads(command("recognize", folder.parent, "--json", "--min-face", 900).stdout)
+    assert (found["file"], found["image"]["min_face"], found["faces"]) == (str(folder / "1.png"), 900, [])
+    assert json.loads(command("index", clip, "--min-face", 900).stdout) == {
+        "duration": 1,
+        "min_face": 900,
+        "tracks": [],
+    }
+    (empty := tmp_path / "empty").mkdir()
+    assert "holds no photos" in command("recognize", empty).stderr
+
+
+def test_a_large_folder_is_shared_with_helper_processes_and_keeps_its_order(tmp_path):
+    for person, number in itertools.product(range(1, 41), range(1, 11)):
+        (folder := tmp_path / "photos" / f"s{person:02}").mkdir(parents=True, exist_ok=True)
+        (folder / f"{number:02}.pgm").write_bytes(orl(person, number))
+    assert run("enroll", folder.parent, "--force", data_dir=tmp_path).stdout.startswith("Persons: 40.")
+    found = json.loads(run("recognize", folder.parent, "--json", data_dir=tmp_path).stdout)
+    assert [one["file"] for one in found] == sorted(map(str, folder.parent.glob("*/*")))
+    names = [(Path(one["file"]).parent.name, face["candidates"][:1]) for one in found for face in one["faces"]]
+    assert sum(first["name"] == name for name, firsts in names for first in firsts) > 390
+
+
+def process_of(_faces):
+    time.sleep(0.05)
+    return os.getpid()
+
+
+def test_a_helper_process_takes_jobs_once_it_is_ready(tmp_path, monkeypatch):
+    monkeypatch.setenv("MARKOVFACE_DATA_DIR", str(tmp_path))
+    with MarkovFace(threads=2) as faces, Lanes(faces, 1000) as lanes:
+        assert any(future.result() != os.getpid() for future in [lanes.submit(process_of) for _ in range(2000)])
+
+
+def test_an_interrupted_enrollment_stops_and_counts_what_it_stored(tmp_path):
+    (folder := tmp_path / "photos" / "Ada").mkdir(parents=True)
+    for number in range(140):
+        (folder / f"{number}.pgm").write_bytes(orl(2, 1) + b"%d" % number)
+    line, pipes = [*COMMAND, "enroll", folder.parent], {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(line, env=environment(tmp_path), text=True, **pipes) as process:
+        next(line for line in process.stderr if line.startswith("Enrolling"))
+        process.send_signal(signal.SIGINT)
+        report = process.communicate()[0]
+    ((stored,),) = sql(tmp_path, "SELECT count(*) FROM samples")
+    assert (stored < 140, report) == (True, f"Persons: 1. Photos: {stored} added, 0 already there, 0 refused.\n")
 
 
 def test_a_wrong_call_or_a_missing_server_says_so(tmp_path):

@@ -1,6 +1,7 @@
 """A copy of a photo with its boxes, landmarks and names drawn in."""
 
 import itertools
+from contextlib import suppress
 from pathlib import Path
 
 import matplotlib as mpl
@@ -30,4 +31,7 @@ def write_annotated(photo: Upload, reply: RecognizeReply, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     stem = Path(photo.filename).stem
     names = itertools.chain([f"{stem}.jpg"], (f"{stem}-{number}.jpg" for number in itertools.count(2)))
-    image.save(next(folder / name for name in names if not (folder / name).exists()), quality=92)
+    for name in names:
+        with suppress(FileExistsError), (folder / name).open("xb") as file:
+            image.save(file, "JPEG", quality=92)
+            break

@@ -1,10 +1,14 @@
 """`markovface enroll`."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from markovface.cli.console import messages, output, progress
+from markovface.cli.parallel import Lanes
 from markovface.core.domain import Select, Upload
 from markovface.core.errors import InputError, RefusedError
 from markovface.core.folders import landmark_file, person_folders
@@ -15,31 +19,39 @@ _BATCH = 10  # photos a request
 _TABLE = "landmarks.csv"
 
 
-@dataclass
-class _Run:
-    """Sends photos, and keeps count of what became of them."""
-
-    faces: MarkovFace
+@dataclass(frozen=True)
+class _Options:
     folder: Path
     select: Select
+    min_face: int | None
     force: bool
+
+
+@dataclass
+class _Tally:
+    """Sends one batch of photos, and keeps count of what became of them."""
+
+    options: _Options
     persons: set[str] = field(default_factory=set)
     added: int = 0
     known: int = 0
     warnings: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
 
-    def send(self, name: str, photos: Sequence[Path]) -> None:
+    def send(self, faces: MarkovFace, name: str, photos: Sequence[Path]) -> None:
         """A request is all or nothing, so after a refusal the other photos are sent again.
 
         They stay together, because a new person's photos are checked against one another.
         """
         try:
             uploads = [read(photo, photo.name) for photo in photos]
-            reply = self.faces.enroll(name, uploads, landmarks=_landmarks(photos), select=self.select, force=self.force)
+            options, marks = self.options, _landmarks(photos)
+            reply = faces.enroll(
+                name, uploads, landmarks=marks, select=options.select, force=options.force, min_face=options.min_face
+            )
         except InputError as error:
             for rest in self._after_refusal(photos, error.reasons if isinstance(error, RefusedError) else [error]):
-                self.send(name, rest)
+                self.send(faces, name, rest)
             return
         known = sum(warning.code == "duplicate_photo" for warning in reply.warnings)
         self.persons.add(reply.person.id)
@@ -53,7 +65,7 @@ class _Run:
             own_files = {printable(file.name) for file in (photo, landmark_file(photo)) if file}
             if own := [reason for reason in reasons if len(photos) == 1 or reason.filename in own_files]:
                 causes = (r.cause if r.filename == printable(photo.name) else r.detail for r in own)
-                self.refused.append(f"{photo.relative_to(self.folder)}: {' '.join(causes)}")
+                self.refused.append(f"{photo.relative_to(self.options.folder)}: {' '.join(causes)}")
             else:
                 rest.append(photo)
         if len(rest) == len(photos):  # the cause names none of them, so each is tried alone
@@ -61,22 +73,38 @@ class _Run:
         return [rest] if rest else []
 
 
-def run(faces: MarkovFace, folder: Path, select: Select, *, force: bool) -> bool:
+def run(faces: MarkovFace, folder: Path, select: Select, min_face: int | None, *, force: bool) -> bool:
     """Returns whether every photo was taken."""
     if not (persons := person_folders(folder)):
         raise InputError("no_photos", "It needs one subfolder of photos for each person, named as them.", str(folder))
-    batches = [(name, batch) for name, photos in persons.items() for batch in _batches(photos)]
-    tally = _Run(faces, folder, select, force)
+    options, futures = _Options(folder, select, min_face, force), list[Future[_Tally]]()
+    jobs = [[partial(_send, options, name, batch) for batch in _batches(photos)] for name, photos in persons.items()]
+
+    def in_rounds(lanes: Lanes) -> Iterator[_Tally]:
+        """A person's batches go in turn, since each is checked against those before it."""
+        for one_of_each in itertools.zip_longest(*jobs):
+            futures.extend(begun := [lanes.submit(job) for job in one_of_each if job])
+            yield from (future.result() for future in begun)
+
     try:
-        for name, photos in progress(batches, "Enrolling"):
-            tally.send(name, photos)
-    finally:
-        counts = f"{tally.added} added, {tally.known} already there, {len(tally.refused)} refused"
-        output.print(f"Persons: {len(tally.persons)}. Photos: {counts}.")
-        for label, lines in (("Warning", tally.warnings), ("Refused", tally.refused)):
+        with Lanes(faces, sum(map(len, persons.values()))) as lanes:
+            for _ in zip(progress(range(sum(map(len, jobs))), "Enrolling"), in_rounds(lanes), strict=True):
+                pass
+    finally:  # so that an interrupted run is reported too
+        tallies = [future.result() for future in futures if not (future.cancelled() or future.exception())]
+        refused = [line for tally in tallies for line in tally.refused]
+        added, known = sum(tally.added for tally in tallies), sum(tally.known for tally in tallies)
+        counts = f"{added} added, {known} already there, {len(refused)} refused"
+        output.print(f"Persons: {len({one for tally in tallies for one in tally.persons})}. Photos: {counts}.")
+        for label, lines in (("Warning", [line for tally in tallies for line in tally.warnings]), ("Refused", refused)):
             for line in lines:
                 messages.print(f"{label}: {line}")
-    return not tally.refused
+    return not refused
+
+
+def _send(options: _Options, name: str, photos: Sequence[Path], faces: MarkovFace) -> _Tally:
+    (tally := _Tally(options)).send(faces, name, photos)
+    return tally
 
 
 def _batches(photos: Sequence[Path]) -> list[list[Path]]:

@@ -14,8 +14,9 @@ from markovface.core.domain import ORIENTATION_STEP, IndexFormat
 from markovface.library.client import MarkovFace
 
 
-def run(faces: MarkovFace, video: Path, fps: float, form: IndexFormat) -> bytes:
-    return _WRITERS[form](VideoIndex.of(_with_progress(faces.video_events(video, fps=fps)))).encode()
+def run(faces: MarkovFace, video: Path, fps: float, min_face: int | None, form: IndexFormat) -> bytes:
+    events = _with_progress(faces.video_events(video, fps=fps, min_face=min_face))
+    return _WRITERS[form](VideoIndex.of(events)).encode()
 
 
 def _with_progress(events: Iterable[Event]) -> Iterator[Event]:

@@ -11,7 +11,7 @@ import typer
 from markovface.cli.console import messages, output, progress
 from markovface.core.domain import DEFAULT_FPS, FeatureKind, IndexFormat, Select
 from markovface.core.errors import InputError, MarkovFaceError
-from markovface.core.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
+from markovface.core.limits import MAX_CANDIDATES, MAX_MIN_FACE, MAX_VIDEO_FPS
 from markovface.core.logs import log_config
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ Url = Annotated[
     str | None, typer.Option(envvar="MARKOVFACE_URL", help="A server to use instead of the local database.")
 ]
 Key = Annotated[str | None, typer.Option(envvar="MARKOVFACE_KEY", help="Its API key.")]
+MinFace = Annotated[int | None, typer.Option(min=1, max=MAX_MIN_FACE, help="The smallest face to seek, in pixels.")]
 
 
 def _settings() -> "Settings":
@@ -71,6 +72,7 @@ def enroll(
     *,
     select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
     force: Annotated[bool, typer.Option("--force", help="Accept photos that do not pass as the person.")] = False,
+    min_face: MinFace = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
@@ -78,17 +80,18 @@ def enroll(
     from markovface.cli.enroll import run
 
     with _library(url, key) as faces:
-        whole = run(faces, folder, select, force=force)
+        whole = run(faces, folder, select, min_face, force=force)
     raise typer.Exit(0 if whole else 1)
 
 
 @cli.command()
 def recognize(
-    files: Annotated[list[Path], typer.Argument(help="Photos.")],
+    files: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
     *,
     as_json: Annotated[bool, typer.Option("--json", help="Print the API's replies instead of a table.")] = False,
     annotate: Annotated[Path | None, typer.Option(file_okay=False, help="A folder for annotated copies.")] = None,
     top_k: Annotated[int, typer.Option(min=1, max=MAX_CANDIDATES, help="Candidates for each face in JSON.")] = 5,
+    min_face: MinFace = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
@@ -96,7 +99,7 @@ def recognize(
     from markovface.cli.recognize import run
 
     with _library(url, key) as faces:
-        whole = run(faces, files, top_k, annotate, as_json=as_json)
+        whole = run(faces, files, top_k, min_face, annotate, as_json=as_json)
     raise typer.Exit(0 if whole else 1)
 
 
@@ -107,6 +110,7 @@ def index(
     form: Annotated[IndexFormat | None, typer.Option("--format", help="By default as --output ends, or json.")] = None,
     target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
     fps: Annotated[float, typer.Option(min=0.01, max=MAX_VIDEO_FPS, help="Frames looked at a second.")] = DEFAULT_FPS,
+    min_face: MinFace = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
@@ -118,7 +122,7 @@ def index(
         raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
     form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
     with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, _library(url, key) as faces:
-        file.write(run(faces, video, fps, form))
+        file.write(run(faces, video, fps, min_face, form))
 
 
 @cli.command()
@@ -170,12 +174,13 @@ def rebuild(
 ) -> None:
     """Switch the database to other features, from the stored samples. A running service follows at the end."""
     from markovface.services import rebuild as service
+    from markovface.services.binding import own_features
     from markovface.services.wiring import open_storage
 
     settings = _settings()
     with open_storage(settings) as (database, engines):
-        kind = features or settings.features or service.stored_features(database) or FeatureKind.DESCRIPTOR
-        count = service.rebuild(database, engines, kind, progress)
+        kind = features or settings.features or own_features(database, engines)
+        count = service.rebuild(database, engines, kind, progress, chosen=features is not None)
     output.print(f"The database uses {kind} features. Persons rebuilt: {count}.")
 
 

@@ -2,32 +2,36 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.table import Column, Table
 
 from markovface.api.schemas.faces import RecognizeReply
 from markovface.cli.console import messages, output, progress
+from markovface.cli.parallel import Lanes
 from markovface.core.domain import Reason, quietly
 from markovface.core.errors import InputError
+from markovface.core.folders import photos_below
 from markovface.library.client import MarkovFace
-from markovface.library.inputs import read
+from markovface.library.inputs import printable, read
 
 
-def run(faces: MarkovFace, files: Sequence[Path], top_k: int, pictures: Path | None, *, as_json: bool) -> bool:
+def run(
+    faces: MarkovFace, paths: Sequence[Path], top_k: int, min_face: int | None, pictures: Path | None, *, as_json: bool
+) -> bool:
     """Returns whether every file could be read."""
+    files = [file for path in paths for file in (photos_below(path) if path.is_dir() else ()) or [path]]
     replies: list[tuple[str, RecognizeReply]] = []
     failures: list[tuple[str, InputError]] = []
-    for path in (progress if len(files) > 1 and messages.is_terminal else quietly)(files, "Recognising"):
-        try:
-            photo = read(path)
-            replies.append((photo.filename, reply := faces.recognize(photo, top_k=top_k)))
-            if pictures:
-                from markovface.cli.annotate import write_annotated  # noqa: PLC0415 - it loads the vision code
-
-                write_annotated(photo, reply, pictures)
-        except InputError as error:
-            failures.append((str(path), error))
+    shown = progress if len(files) > 1 and messages.is_terminal else quietly
+    with Lanes(faces, len(files)) as lanes:
+        futures = [lanes.submit(partial(_recognise, path, top_k, min_face, pictures)) for path in files]
+        for path, future in zip(shown(files, "Recognising"), futures, strict=True):
+            try:
+                replies.append((printable(path), future.result()))
+            except InputError as error:
+                failures.append((str(path), error))
     if as_json:
         listed = [{"file": name, **reply.model_dump(mode="json")} for name, reply in replies]
         listed += [{"file": name, "error": {"code": error.code, "detail": error.detail}} for name, error in failures]
@@ -37,6 +41,19 @@ def run(faces: MarkovFace, files: Sequence[Path], top_k: int, pictures: Path | N
     for _, failure in failures:
         messages.print(f"Error: {failure.detail}")
     return not failures
+
+
+def _recognise(
+    path: Path, top_k: int, min_face: int | None, pictures: Path | None, faces: MarkovFace
+) -> RecognizeReply:
+    if path.is_dir():
+        raise InputError("no_photos", "The folder holds no photos.", printable(path))
+    reply = faces.recognize(photo := read(path), top_k=top_k, min_face=min_face)
+    if pictures:
+        from markovface.cli.annotate import write_annotated  # noqa: PLC0415 - it loads the vision code
+
+        write_annotated(photo, reply, pictures)
+    return reply
 
 
 def unknown(reason: Reason | None) -> str:
@@ -55,5 +72,5 @@ def _table(replies: Sequence[tuple[str, RecognizeReply]]) -> Table:
                 name, *verdict, quality, f"{round(face.pose.yaw)}°", ",".join(map(str, vars(face.box).values()))
             )
         if not reply.faces:
-            table.add_row(name, "no face")
+            table.add_row(name, f"no face of {reply.image.min_face} px or more")
     return table

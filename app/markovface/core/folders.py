@@ -1,4 +1,4 @@
-"""A folder with one subfolder of photos for each person."""
+"""Folders of photos, such as one with a subfolder for each person."""
 
 from pathlib import Path
 
@@ -23,12 +23,14 @@ _STRAY = (".", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE")  # what systems and
 
 def person_folders(folder: Path) -> dict[str, list[Path]]:
     """Each person's photos, in the order of their names. Subfolders without any are left out."""
-    found = {}
-    for person in sorted(path for path in folder.iterdir() if path.is_dir()):
-        files = (path for path in sorted(person.rglob("*")) if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file())
-        if photos := [p for p in files if not any(part.startswith(_STRAY) for part in p.relative_to(folder).parts)]:
-            found[person.name] = photos
-    return found
+    persons = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(_STRAY))
+    return {person.name: photos for person in persons if (photos := photos_below(person))}
+
+
+def photos_below(folder: Path) -> list[Path]:
+    """At any depth, in the order of their names."""
+    files = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file())
+    return [path for path in files if not any(part.startswith(_STRAY) for part in path.relative_to(folder).parts)]
 
 
 def landmark_file(photo: Path) -> Path | None:
