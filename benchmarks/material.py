@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import sqlite3
 import uuid
 from collections.abc import Sequence
@@ -12,17 +13,32 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+import pillow_heif
 
 from benchmarks.service import Call
 from markovface.core.arrays import Array, unit_rows
 from markovface.research.datasets import Row, indices_by
 from markovface.storage.sqlite import FILE_NAME
 
-VIDEO_SECONDS = 20
+VIDEO_SECONDS = 12
 
 
-def probe(data: bytes, query: str = "") -> Call:
-    return Call.of(f"/recognize?{query}", [("image", ("probe.jpg", data))])
+def probe(data: bytes, query: str = "", route: str = "recognize") -> Call:
+    return Call.of(f"/{route}?{query}", [("image", ("probe", data))])
+
+
+def verification(pair: Sequence[bytes]) -> Call:
+    return Call.of("/verify", [("image", ("a.jpg", pair[0])), ("reference", ("b.jpg", pair[1]))])
+
+
+def enrollment(name: str, photos: Sequence[bytes]) -> Call:
+    return Call.of(
+        "/enroll", [("images", (f"{n}.jpg", data)) for n, data in enumerate(photos)], name=name, force="true"
+    )
+
+
+def indexing(data: bytes) -> Call:
+    return Call.of("/videos/index", [("video", ("clip.mp4", data))])
 
 
 def enrollments(rows: Sequence[Row], prefix: str = "") -> list[Call]:
@@ -44,29 +60,65 @@ def more_photos(row: Row, name: str, numbers: range) -> Call:
     return Call.of("/enroll", files, name=name)
 
 
-def resized(row: Row, width: int, height: int) -> bytes:
-    """A JPEG at quality 92. Grain is added, since an enlarged photo is far quicker to decode than a camera's."""
+def person_folders(rows: Sequence[Row], photos: int, parent: Path) -> Path:
+    """A new folder with a subfolder of five photos for each person. The set's rows are repeated as needed."""
+    for number in range(photos):
+        (folder := parent / f"{photos} photos" / f"{number // 5:04}").mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.jpg").write_bytes(rows[number % len(rows)].path.read_bytes())
+    return folder.parent
+
+
+def resized(row: Row, width: int, height: int, *, heic: bool = False) -> bytes:
     pixels = cv2.resize(row.load().pixels, (width, height), interpolation=cv2.INTER_CUBIC)
-    grain = 3.5 * np.random.default_rng(0).standard_normal((height, width, 1), np.float32)
-    grainy = (pixels[..., ::-1] + grain).clip(0, 255).astype(np.uint8)
-    return cv2.imencode(".jpg", grainy, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+    if not heic:
+        return _jpeg(pixels)
+    image = pillow_heif.from_bytes("RGB", (width, height), _grainy(pixels).tobytes())
+    image.save(file := io.BytesIO(), quality=45, tile_size=512, enc_params={"preset": "ultrafast"})  # as phones tile
+    return file.getvalue()
 
 
-def video(rows: Sequence[Row]) -> Call:
-    """720p H.264 at 30 frames a second: two drifting portraits, with a cut to two others every four seconds."""
+def frames(rows: Sequence[Row], objects: Sequence[Row], width: int, height: int, count: int, faces: int) -> list[bytes]:
+    """Busy scenes: six photos of things side by side, with portraits of several sizes in front of them."""
+    rng, columns, made = np.random.default_rng(faces), math.ceil(math.sqrt(max(faces, 10) * 2)), []
+    cell = min(width // columns * 4 // 3, height // math.ceil(max(faces, 10) / columns))  # a portrait's most height
+    for _ in range(count):
+        things = [np.atleast_3d(objects[i].load().pixels) * np.ones(3, np.uint8) for i in rng.choice(len(objects), 6)]
+        tiles = [cv2.resize(thing, (width // 3 + 1, height // 2), interpolation=cv2.INTER_CUBIC) for thing in things]
+        scene = np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:])])[:, :width]
+        for place, index in enumerate(rng.choice(len(rows), faces, replace=False)):
+            size = round(cell * rng.uniform(0.9 if faces > 10 else 0.5, 1))
+            portrait = cv2.resize(rows[index].load().pixels, (size * 3 // 4, size), interpolation=cv2.INTER_AREA)
+            scene[place // columns * cell :, place % columns * (width // columns) :][:size, : size * 3 // 4] = portrait
+        made.append(_jpeg(scene))
+    return made
+
+
+def _grainy(pixels: Array) -> Array:
+    """An enlarged photo is far quicker to decode than a camera's."""
+    grain = 3.5 * np.random.default_rng(0).standard_normal((*pixels.shape[:2], 1), np.float32)
+    return np.asarray((pixels + grain).clip(0, 255), np.uint8)
+
+
+def _jpeg(pixels: Array) -> bytes:
+    return cv2.imencode(".jpg", _grainy(pixels[..., ::-1]), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def video(rows: Sequence[Row], height: int) -> bytes:
+    """H.264 at 30 frames a second: two drifting portraits, with a cut to two others every four seconds."""
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=30, options={"preset": "veryfast"})
-        stream.width, stream.height = 1280, 720
+        stream.width, stream.height = height * 16 // 9, height
         for shot in range(VIDEO_SECONDS // 4):
             pair: Array = np.hstack([rows[(2 * shot + side) * len(rows) // 10].load().pixels for side in (0, 1)])
             wide: Array = cv2.resize(pair, (1400, 933))
             for step in range(120):
-                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(wide[130:850, step : step + 1280]), "rgb24")
+                view = cv2.resize(wide[130:850, step : step + 1280], (stream.width, height))
+                frame = av.VideoFrame.from_ndarray(np.asarray(view, np.uint8), "rgb24")
                 frame.pts, frame.time_base = 120 * shot + step, Fraction(1, 30)
                 container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    return Call.of("/videos/index?fps=5", [("video", ("clip.mp4", file.getvalue()))])
+    return file.getvalue()
 
 
 def grow_gallery(data_dir: Path, persons: int) -> None:

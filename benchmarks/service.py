@@ -67,12 +67,10 @@ def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    env = {k: v for k, v in os.environ.items() if not k.startswith("MARKOVFACE_") or k == "MARKOVFACE_MODEL_DIR"}
-    env |= {f"MARKOVFACE_{name.upper()}": value for name, value in (settings | {"data_dir": str(data_dir)}).items()}
     command = [sys.executable, "-m", "markovface", "serve", "--port", str(port)]
     command += ["--workers", str(workers)] if workers else []
     with pinned(cores):
-        process = subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, env=environment(data_dir, **settings), stderr=subprocess.DEVNULL)
     with process:
         try:
             while process.poll() is None:
@@ -85,6 +83,12 @@ def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **
             yield Service(port, psutil.Process(process.pid))
         finally:
             process.terminate()
+
+
+def environment(data_dir: Path, **settings: str) -> dict[str, str]:
+    """Of our own settings, only the folder of the neural files is passed on."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith("MARKOVFACE_") or k == "MARKOVFACE_MODEL_DIR"}
+    return env | {f"MARKOVFACE_{name.upper()}": text for name, text in (settings | {"data_dir": str(data_dir)}).items()}
 
 
 @contextmanager
