@@ -126,7 +126,7 @@ def test_every_route_asks_for_the_role_that_the_docs_give_it(tmp_path):
             return {route for route, reply in replies.items() if not any(text in reply.text for text in refusals)}
 
         assert admitted("wrong") == open_routes
-        assert admitted("door") == open_routes | recognising
+        assert admitted("door") == open_routes | recognising | {"GET /info"}
         assert len(admitted("full")) > 25
         problem(client.get("/nowhere"), 401, "unauthorized")
 

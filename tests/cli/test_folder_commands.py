@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_min_face_and_folders(command, tmp_path):
     (found,) = json.loads(command("recognize", folder.parent, "--json", "--min-face", 900).stdout)
     assert (found["file"], found["image"]["min_face"], found["faces"]) == (str(folder / "1.png"), 900, [])
     assert json.loads(command("index", clip, "--min-face", 900).stdout) == {
-        "duration": 1,
+        "duration": 0.2,
         "min_face": 900,
         "tracks": [],
     }
@@ -122,7 +123,8 @@ def test_an_interrupted_enrollment_stops_and_counts_what_it_stored(tmp_path):
     for number in range(140):
         (folder / f"{number}.pgm").write_bytes(orl(2, 1) + b"%d" % number)
     line, pipes = [*COMMAND, "enroll", folder.parent], {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(line, env=environment(tmp_path), text=True, **pipes) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(line, env=environment(tmp_path), text=True, preexec_fn=heed, **pipes) as process:
         next(line for line in process.stderr if line.startswith("Enrolling"))
         process.send_signal(signal.SIGINT)
         report = process.communicate()[0]

@@ -16,6 +16,7 @@ from markovface.research.datasets import read_manifest
 from markovface.vision.detection.cascade import Cascade
 from markovface.vision.detection.yunet import YuNet
 from markovface.vision.geometry.box import Box
+from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.models import ModelStore
@@ -23,7 +24,7 @@ from tests.conftest import serving
 from tests.faces import faces, group_photo, no_face, opened, orl, problem, saved, send_enroll
 from tests.videos import encoded
 
-ORL_FACE = 92  # pixels from forehead to chin
+ORL_FACE = 84  # pixels from forehead to chin
 
 
 @pytest.fixture(scope="module", params=list(DetectorKind))
@@ -148,7 +149,6 @@ def lying_beside():
     [
         ("lying", lying_beside, 2),
         ("any way up", lambda: scene((640, 480), 110).rotate(180), 1),
-        ("filling", lambda: opened(orl(2, 6)).crop((16, 36, 78, 98)), 1),
         ("rotated photo", lambda: scene((1920, 1080), 220, 60).rotate(90, expand=True), 2),
     ],
 )
@@ -158,13 +158,32 @@ def test_a_pass_finds_what_the_others_miss(finder, name, photo, count):
     assert len(without.find(picture)) < len(finder.find(picture)) == count
 
 
+@pytest.mark.parametrize(
+    ("name", "photo"),
+    [
+        ("diagonal", lambda data: opened(group_photo(data)).rotate(60, Image.Resampling.BICUBIC, fillcolor=70)),
+        ("filling", lambda data: opened(data).crop((16, 34, 76, 98))),
+    ],
+)
+def test_a_last_resort_finds_some_that_the_others_miss(finder, name, photo):
+    pictures = [Picture(np.asarray(photo(orl(person, 6)))) for person in range(1, 21)]
+    without = replace(finder, passes=[step for key, step in PASSES.items() if key != name])
+    fewer, found = (sum(bool(one.find(picture)) for picture in pictures) for one in (without, finder))
+    assert fewer < found >= 17
+
+
+@pytest.mark.parametrize("level", [0, 70, 255])
+def test_a_face_that_is_expected_on_a_blank_wall_is_not_found(finder, level):
+    assert finder.find(Picture(np.full((300, 400), level, np.uint8)), [Similarity(40, 200 + 150j)]) == []
+
+
 def test_an_empty_frame_is_scanned_for_small_faces_once(either, monkeypatch):
     scans = []
     for kind, name, place in ((YuNet, "detect", 2), (Cascade, "proposals", 3)):
         real = getattr(kind, name)
         monkeypatch.setattr(kind, name, lambda *call, real=real, place=place: scans.append(call[place]) or real(*call))
     assert either.find(Picture(np.asarray(opened(no_face()).resize((1920, 1080))))) == []
-    assert scans == [40, 180]
+    assert scans == [40, 180, 26], "the last is in a thumbnail"
 
 
 def published(kind):

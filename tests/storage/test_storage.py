@@ -59,8 +59,8 @@ def test_a_restart_changes_no_answer(tmp_path):
 
 
 def test_other_features_stop_the_start_and_name_the_way(tmp_path):
-    with serving(tmp_path):
-        pass
+    with serving(tmp_path) as client:
+        enroll(client, 2, [1])
     with pytest.raises(SetupError, match="markovface rebuild --features pca"), serving(tmp_path, features="pca"):
         pass
 

@@ -64,7 +64,9 @@ def test_preprocessing_does_not_change_under_the_same_version(store, model_dir, 
     values += [contribution.seen, contribution.features.traits[:4]]
     sums = [float(np.cos(np.arange(part.size)) @ part.ravel()) for part in values]
     versions = [models.PREPROCESSING, *(neural.embedder(kind).version for kind in FeatureKind)]
-    assert (versions, sums) == ([1, 1, 1, 1, 2], pytest.approx([3.65, 5.69, 5.69, -11.96, 9.81, 0.9], abs=0.1))
+    assert versions == [1, 1, 1, 1, 2]
+    assert sums.pop(3) == pytest.approx(-12.2, abs=0.6), "SFace's, in integers or floats"
+    assert sums == pytest.approx([3.65, 5.69, 5.69, 9.81, 0.9], abs=0.1)
 
 
 def test_a_calibration_is_trained_again_if_its_features_are(tmp_path):

@@ -81,7 +81,7 @@ def admit(request: Request, needed: Role) -> Caller:
     if role >= needed:
         return Caller(role)
     if role is Role.RECOGNIZE:
-        raise ForbiddenError("forbidden", "This key may only recognise, detect, verify and index.")
+        raise ForbiddenError("forbidden", "This key may only recognise, detect, verify, index and read /info.")
     if settings.has_keys:
         raise UnknownKeyError("unauthorized", "Send a valid key as `Authorization: Bearer` or `x-api-key`.")
     detail = "Without MARKOVFACE_API_KEYS the service only answers to localhost, and not to other sites' pages."

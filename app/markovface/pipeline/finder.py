@@ -9,7 +9,7 @@ from markovface.core.errors import TooLargeError
 from markovface.core.limits import MAX_FACES
 from markovface.core.timing import stage
 from markovface.pipeline.fitting import SURE, Face, fit, unaligned_face
-from markovface.pipeline.passes import EXPECTED_LOG_ODDS, PASSES, Pass, Search
+from markovface.pipeline.passes import EXPECTED_LOG_ODDS, PASSES, STRICT_LOG_ODDS, Pass, Search
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
 from markovface.vision.detection.base import Detection, Detector
@@ -73,7 +73,8 @@ class FaceFinder:
                 with stage("detect"):
                     detections = step.look(search)
                 self._add(search, detections, step.min_log_odds)
-        return sorted(search.faces, key=lambda face: -face.box.area)
+        faces = [face for face in search.faces if not _is_clothing(face, search.faces)]
+        return sorted(faces, key=lambda face: -face.box.area)
 
     def in_box(self, picture: Picture, box: Box) -> Face:
         """The face in a box that the caller drew."""
@@ -153,6 +154,14 @@ def subjects(faces: Sequence[Face]) -> list[Face]:
     tallest = max(faces, key=lambda face: face.height)
     sure = [face for face in faces if face.log_odds > SURE and face.height >= _BYSTANDER_SHARE * tallest.height]
     return sure if any(face.height >= _PEER_SHARE * tallest.height for face in sure) else [tallest, *sure]
+
+
+def _is_clothing(face: Face, others: Sequence[Face]) -> bool:
+    """Whether an uncertain face lies on somebody's chest, and is far larger than their head."""
+    if face.alignment or face.log_odds > STRICT_LOG_ODDS:
+        return False
+    places = (face.place.then(other.place.inverse) for other in others if other.alignment)
+    return any(p.scale > _MAX_SIZE_RATIO and abs(p.shift.real) < 1.5 and 2.5 < p.shift.imag < 7 for p in places)
 
 
 def _priority(face: Face) -> float:

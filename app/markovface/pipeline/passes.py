@@ -10,14 +10,16 @@ from markovface.vision.detection.cascade import Cascade, centred_in
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_ROLLED_MARGIN = 2.0  # asked of the first stages' scores in a rolled scan: a tenth of the work, and clear faces pass
+_ROLLED_MARGIN = 1.0  # asked of the first stages' scores in a rolled scan, which saves most of its work
 _LYING_RATIO = 1.6  # how much smaller or larger than the sure faces a head may be that lies beside them
+_DIAGONAL_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
+_DIAGONAL_PIXELS = 26  # its height in the thumbnail
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
 # The detector's log odds that a face needs if no shape fits it.
 _PROFILE_LOG_ODDS = 3.0  # where faces are the right way up. Under one in a hundred training photos of things gets that
 STRICT_LOG_ODDS = 9.0  # in the searches that seldom find anything
-EXPECTED_LOG_ODDS = -2.5  # where the previous video frame, or another detector, has a face
+EXPECTED_LOG_ODDS = -1.0  # where the previous video frame, or another detector, has a face
 
 
 @dataclass(eq=False)
@@ -65,10 +67,29 @@ def _any_way_up(search: Search) -> list[Detection]:
 
 
 def _rolled(search: Search, min_height: float, max_height: float, turns: Sequence[int]) -> list[Detection]:
-    """The cascade seeks heads that are rolled by so many quarter turns, and another detector confirms them."""
+    """The cascade seeks heads that are rolled by so many quarter turns."""
     picture, min_height = search.picture, max(min_height, search.min_rolled_height)
     starts = search.cascade.proposals(picture, picture.bounds, min_height, max_height, turns, _ROLLED_MARGIN)
-    found = search.cascade.refine_boxes(picture, [start for start in starts if not _is_on(start, search.sure)])
+    return _confirmed(search, [start for start in starts if not _is_on(start, search.sure)])
+
+
+def _diagonal(search: Search) -> list[Detection]:
+    """Halfway between the quarter turns, where those scans are weakest. It is done on a thumbnail."""
+    picture, side = search.picture, min(search.picture.width, search.picture.height)
+    zoom = _DIAGONAL_PIXELS / max(
+        search.min_rolled_height, _DIAGONAL_SHARE * side, max(picture.width, picture.height) / 8
+    )
+    size = math.ceil(zoom * (picture.width + picture.height) / 2**0.5)
+    to_view = Similarity(1, -picture.bounds.centre).then(Similarity(zoom * 1j**0.5, size / 2 * (1 + 1j)))
+    view = Picture(picture.view(to_view, size, size))
+    starts = search.cascade.proposals(view, view.bounds, _DIAGONAL_PIXELS, zoom * side, range(4), _ROLLED_MARGIN)
+    return _confirmed(search, [start.then(to_view.inverse) for start in starts])
+
+
+def _confirmed(search: Search, starts: Sequence[Similarity]) -> list[Detection]:
+    """By the cascade's judge, and then by the search's own detector."""
+    picture = search.picture
+    found = search.cascade.refine_boxes(picture, starts)
     if search.detector is search.cascade:
         return found
     return search.detector.refine_boxes(picture, [one.place for one in found if one.log_odds > 0], -math.inf)
@@ -97,6 +118,7 @@ PASSES = {
     "expected": Pass(lambda search: bool(search.expected), _at_expected_places, EXPECTED_LOG_ODDS),
     "lying": Pass(lambda search: bool(search.sure), _lying, STRICT_LOG_ODDS),
     "any way up": Pass(lambda search: not search.sure, _any_way_up, STRICT_LOG_ODDS),
+    "diagonal": Pass(lambda search: not search.sure, _diagonal, STRICT_LOG_ODDS),
     "rotated photo": Pass(_is_rotated, _the_photos_way_up, STRICT_LOG_ODDS),
     "filling": Pass(lambda search: not search.sure, _filling, STRICT_LOG_ODDS),
 }

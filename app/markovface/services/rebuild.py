@@ -1,11 +1,11 @@
 """Deriving every person again, for other features or newer models."""
 
 import re
-from functools import partial
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 
-from markovface.core.domain import FeatureKind, Person, Progress, quietly
+from markovface.core.domain import FeatureKind, Person, Progress
 from markovface.core.errors import SetupError
-from markovface.core.parallel import each
 from markovface.core.resources import release
 from markovface.pipeline.engine import Engine
 from markovface.services.editing import StudiedSample
@@ -34,8 +34,14 @@ def rebuild(
                     transaction.state.mark_chosen()
                 return len(derived)
         # Later rounds are for those who were enrolled or changed during the one before.
-        derive = partial(_derive, database, engine=engine, tag=tag)
-        each(derive, waiting, quietly if derived else progress, f"Deriving {kind} features")
+        with ThreadPoolExecutor(engines.store.threads) as pool:
+            running: deque[Future[None]] = deque()
+            for person in waiting if derived else progress(waiting, f"Deriving {kind} features"):
+                running.append(pool.submit(_derive, database, person, engine, tag))
+                if len(running) == engines.store.threads:
+                    running.popleft().result()
+            for future in running:
+                future.result()
         derived.update(person.id for person in waiting)
 
 

@@ -30,6 +30,10 @@ _GLANCE_UNITS = 3.2
 _MAX_FACE_SIZE = 1.5  # face height, as a multiple of the picture's shorter side
 _MIN_LOG_ODDS = -1.0  # the judge drops a candidate below this
 _FIRST_LOOK_ALLOWANCE = 5.0  # or so much less at its first look, which may be well off the face
+_FEW_PLACES = 12  # so many go to the judge without a glance, which only saves time
+# The judge only learns from what the earlier stages pass, so it has never seen a blank wall.
+_MIN_DETAIL = 0.055  # the mean of a close-up's cells. Dark and blurred training faces have 0.07 or more
+_BLANK_LOG_ODDS = -20.0
 _BATCH = 16  # close-ups that the judge takes at a time, so that its maps stay in the cache
 USUAL_BOX_UNITS = 2.7  # sqrt(area) of a box that somebody drew, in face units
 _BOX_UNITS = (2.1, USUAL_BOX_UNITS, 3.5, 4.5)  # the same, from brows-to-chin to head and shoulders
@@ -66,8 +70,8 @@ class Cascade(Model):
         return [found for found in self.refine_boxes(picture, starts, -math.inf) if box.overlap(found.box) > 0.5]
 
     def proposals(
-        self, picture: Picture, region: Box, min_face_height: float, max_face_height: float, turns: Sequence[int] = (0,),
-        margin: float = 0,
+        self, picture: Picture, region: Box, min_face_height: float, max_face_height: float,
+        turns: Sequence[int] = (0,), margin: float = 0,
     ) -> list[Similarity]:  # fmt: skip
         """What the stages before the judge find in a region, for faces between two heights.
 
@@ -80,7 +84,7 @@ class Cascade(Model):
         factors, shifts = _corrected(found.factors[kept], found.shifts[kept], outputs[kept])
         chosen = non_maximum_suppression(factors, shifts, outputs[kept, 0], 0.5, 0.3)
         places = [*map(Similarity, factors[chosen].tolist(), shifts[chosen].tolist())]
-        for stage in self.glances:
+        for stage in self.glances if len(places) > _FEW_PLACES else ():
             places = [*compress(places, stage(np.array([glance(picture, place) for place in places]))[:, 0] > 0)]
         return places
 
@@ -105,6 +109,7 @@ class Cascade(Model):
         cells = np.array([close_up(picture, place) for place in places])
         cells = np.ascontiguousarray(np.concatenate([cells, mirrored_cells(cells)])) if mirrored else cells
         outputs = self.judge(filtered(cells, *self.filters) if self.filters else cells.reshape(len(cells), -1))
+        outputs[cells.mean(axis=(1, 2, 3)) < _MIN_DETAIL, 0] = _BLANK_LOG_ODDS
         if not mirrored:
             return outputs
         return np.asarray((outputs[: len(places)] + outputs[len(places) :] * [1, -1, 1, 1, -1]) / 2)

@@ -18,7 +18,8 @@ from markovface.vision.imaging.picture import Picture
 Network = Callable[[Array], list[Array]]
 
 # Face heights in the network's input, in pixels. It was trained on faces of 10 to 300.
-_SCAN_HEIGHT = 15  # of the smallest face that is sought
+_SCAN_HEIGHT = 16  # of the smallest face that is sought
+_GREY_SCAN_HEIGHT = 19  # without colour, as at night: at 15 pixels it found only a quarter of training faces
 _CLEAR_HEIGHT = 40  # from here on a second look adds nothing
 _CLOSE_UP_HEIGHT = 52
 _MAX_HEIGHT = 220  # in the fine scan
@@ -30,6 +31,7 @@ _MIN_SCORE = 0.5  # to be reported
 _CLEAR_SCORE = 0.85  # for a face of _CLEAR_HEIGHT to need no second look
 _MIN_LOGIT = math.log(_CANDIDATE_SCORE**2 / (1 - _CANDIDATE_SCORE**2))  # of both factors, for such a score
 _SAME_FACE = (1.0, 1.0)  # face units between two hits on one face, and the log of their ratio of sizes
+_TIGHT_SIDE = 128  # pixels. A smaller view gets a margin, since its face may fill it
 _STRIDES = (8, 16, 32)  # pixels between the cells of each output. The input's sides are multiples of the last
 # Its score is an overlap rather than a probability. Times this gain, the logit of 0.8, which clear faces pass,
 # reaches the log odds at which the finder is sure of a face.
@@ -56,7 +58,8 @@ class YuNet:
         return cls(*(yunet_network(file, threads, side) for side in (-1, -1, _CLOSE_UP_SIZE)))
 
     def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
-        side, scanned = min(picture.width, picture.height), _SCAN_HEIGHT / min_face_height
+        side = min(picture.width, picture.height)
+        scanned = (_SCAN_HEIGHT if picture.is_colourful else _GREY_SCAN_HEIGHT) / min_face_height
         clear: list[Detection] = []
         hints: list[Detection] = []
         scans = [(self.fine, scanned)]
@@ -83,7 +86,9 @@ class YuNet:
 def _scan(network: Network, picture: Picture, zoom: float, roll: float) -> list[Detection]:
     turn = Similarity(cmath.rect(zoom, -math.radians(roll)))
     extent, multiple = Box.around(turn(picture.bounds.corners)), _STRIDES[-1]
-    width, height = (math.ceil(side / multiple + 0.15) * multiple for side in (extent.width, extent.height))
+    width, height = (
+        math.ceil(side / multiple + 0.15 * (side < _TIGHT_SIDE)) * multiple for side in (extent.width, extent.height)
+    )
     return _look(network, picture, Similarity(turn.factor, complex(width, height) / 2 - extent.centre), width, height)
 
 

@@ -11,6 +11,8 @@ from markovface.core.arrays import Array
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 
+_GREY_CHROMA = 5  # levels of 255, by which the difference of two channels varies over a picture
+
 
 class Picture:
     """8-bit pixels, (height, width, 3) RGB or (height, width) grey. Use an instance from one thread."""
@@ -27,6 +29,12 @@ class Picture:
     @property
     def bounds(self) -> Box:
         return Box(0, 0, self.width, self.height)
+
+    @property
+    def is_colourful(self) -> bool:
+        """False for grey pixels, also if they are stored in three channels or evenly tinted."""
+        sample = np.atleast_3d(self.pixels)[:: self.height // 16 + 1, :: self.width // 16 + 1].astype(np.float32)
+        return bool((sample - sample[..., :1]).std(axis=(0, 1)).max() > _GREY_CHROMA)
 
     @cached_property
     def grey(self) -> Array:
@@ -70,6 +78,10 @@ class ReducedPicture(Picture):
     def pixels(self) -> Array:
         pixels = self._copy(self._factors[0]).pixels
         return pixels if self._factors[0] == 1 else np.asarray(cv2.resize(pixels, (self.width, self.height)))
+
+    @property
+    def is_colourful(self) -> bool:
+        return self._copy(self._factors[-1]).is_colourful
 
     def view(self, to_view: Similarity, width: int, height: int) -> Array:
         picture, transform = self._source(to_view)
