@@ -89,10 +89,7 @@ class FaceFinder:
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
     def _add(self, search: Search, detections: Sequence[Detection], min_log_odds: float) -> None:
-        """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays.
-
-        `min_log_odds` only applies to detections that no shape fits.
-        """
+        """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays."""
         faces = search.faces
         if len(faces) + sum(detection.log_odds > 0 for detection in detections) > MAX_FACES:
             raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
@@ -106,8 +103,8 @@ class FaceFinder:
                 continue
             with stage("align"):
                 face = fit(search.picture, detection, self.general, self.check)
-                face = face or self._unaligned(search, detection, min_log_odds)
-            if face is None or face.box.area == 0:
+                face = face or self._unaligned(search.picture, detection)
+            if face is None or face.box.area == 0 or face.log_odds <= min_log_odds:
                 continue
             rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_FACE_OVERLAP]
             if all(_priority(face) > _priority(other) for other in rivals):
@@ -115,13 +112,11 @@ class FaceFinder:
             if len(faces) > _MAX_CACHED_FACES:
                 face.marks.frame.release()
 
-    def _unaligned(self, search: Search, detection: Detection, min_log_odds: float) -> Face | None:
-        """A face without a shape, such as a profile, if the detection is confident enough by itself."""
-        picture = search.picture
+    def _unaligned(self, picture: Picture, detection: Detection) -> Face | None:
+        """A face without a shape, such as a profile, if enough of it is in the picture."""
         detection = detection if detection.points is None else self._second_opinion(picture, detection)
         face = unaligned_face(picture, detection, self.general.mean)
-        is_visible = face.box.area > _MIN_VISIBLE_SHARE * detection.box.area
-        return face if detection.log_odds > min_log_odds and is_visible else None
+        return face if face.box.area > _MIN_VISIBLE_SHARE * detection.box.area else None
 
     def _second_opinion(self, picture: Picture, detection: Detection) -> Detection:
         """YuNet's detection with the cascade's evidence, and at its place, on which the pose models were trained."""

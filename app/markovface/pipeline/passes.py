@@ -16,9 +16,9 @@ _DIAGONAL_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
 _DIAGONAL_PIXELS = 26  # its height in the thumbnail
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
-# The detector's log odds that a face needs if no shape fits it.
-_PROFILE_LOG_ODDS = 3.0  # where faces are the right way up. Under one in a hundred training photos of things gets that
-STRICT_LOG_ODDS = 9.0  # in the searches that seldom find anything
+# The log odds that a face needs, from the detector and, if a shape fits it, from that fit.
+_UPRIGHT_LOG_ODDS = 3.0  # where faces are the right way up. Under one in a hundred training photos of things gets that
+STRICT_LOG_ODDS = 8.0  # in the searches that seldom find anything
 EXPECTED_LOG_ODDS = -1.0  # where the previous video frame, or another detector, has a face
 
 
@@ -45,7 +45,7 @@ class Pass:
 
     when: Callable[[Search], bool]
     look: Callable[[Search], list[Detection]]
-    min_log_odds: float  # of a detection that no shape fits
+    min_log_odds: float
 
 
 def _upright(search: Search) -> list[Detection]:
@@ -114,7 +114,7 @@ def _filling(search: Search) -> list[Detection]:
 
 # Only the first pass seeks small faces in every picture, so one without a face costs little more than that.
 PASSES = {
-    "upright": Pass(lambda _: True, _upright, _PROFILE_LOG_ODDS),
+    "upright": Pass(lambda _: True, _upright, _UPRIGHT_LOG_ODDS),
     "expected": Pass(lambda search: bool(search.expected), _at_expected_places, EXPECTED_LOG_ODDS),
     "lying": Pass(lambda search: bool(search.sure), _lying, STRICT_LOG_ODDS),
     "any way up": Pass(lambda search: not search.sure, _any_way_up, STRICT_LOG_ODDS),
