@@ -12,6 +12,7 @@ from markovface.pipeline.fitting import aligned_face
 from markovface.research.training.folder import OutputFolder
 from markovface.vision import models
 from markovface.vision.features.descriptor import DescriptorFeatures
+from markovface.vision.features.sface import views
 from markovface.vision.imaging.decode import decode
 from markovface.vision.models import Run
 from tests.faces import orl
@@ -59,14 +60,14 @@ def test_preprocessing_does_not_change_under_the_same_version(store, model_dir, 
     picture, general = decode(orl(2, 1)), store.general()
     marks = general.framed(picture, 36 * general.mean + [46, 70])
     neural = models.ModelStore.open(None, model_dir)
-    values = [neural.embedder(kind).measure(marks.frame, marks.shape[None]) for kind in FeatureKind]
+    values = [neural.embedder(kind).measure(marks.frame, marks.shape[None]) for kind in models.LINEAR]
+    values.append(views(marks.frame, marks.shape)[0] / 255)  # SFace itself rounds differently on each processor
     contribution = engine.study(aligned_face(marks)).contribution
     values += [contribution.seen, contribution.features.traits[:4]]
     sums = [float(np.cos(np.arange(part.size)) @ part.ravel()) for part in values]
     versions = [models.PREPROCESSING, *(neural.embedder(kind).version for kind in FeatureKind)]
     assert versions == [1, 1, 1, 1, 2]
-    assert sums.pop(3) == pytest.approx(-12.2, abs=0.6), "SFace's, in integers or floats"
-    assert sums == pytest.approx([3.65, 5.69, 5.69, 9.81, 0.9], abs=0.1)
+    assert sums == pytest.approx([3.65, 5.69, 5.69, 1.31, 9.81, 0.9], abs=0.1)
 
 
 def test_a_calibration_is_trained_again_if_its_features_are(tmp_path):

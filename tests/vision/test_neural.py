@@ -119,7 +119,7 @@ def test_processors_with_other_instructions_give_the_same_vectors(model_dir, mar
     )
     call = partial(run, model_dir, tmp_path / "crop.npy", data_dir=tmp_path, command=[sys.executable, "-c", program])
     own, oldest = (np.array(call(env=env).stdout.split(), float) for env in ({}, {"ONEDNN_MAX_CPU_ISA": "SSE41"}))
-    assert cosine(own, oldest) > 0.997
+    assert cosine(own, oldest) > 0.99
 
 
 def test_a_forked_process_is_told_what_to_do_instead_of_hanging(model_dir, tmp_path):

@@ -10,9 +10,10 @@ from markovface.vision.detection.cascade import Cascade, centred_in
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
-_ROLLED_MARGIN = 1.0  # asked of the first stages' scores in a rolled scan, which saves most of its work
+_ROLLED_MARGIN = 2.0  # asked of the first stages' scores in a rolled scan, which saves most of its work
 _LYING_RATIO = 1.6  # how much smaller or larger than the sure faces a head may be that lies beside them
 _DIAGONAL_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
+_DIAGONAL_MARGIN = 1.5
 _DIAGONAL_PIXELS = 26  # its height in the thumbnail
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
@@ -73,6 +74,11 @@ def _rolled(search: Search, min_height: float, max_height: float, turns: Sequenc
     return _confirmed(search, [start for start in starts if not _is_on(start, search.sure)])
 
 
+def _is_empty_portrait(search: Search) -> bool:
+    """A camera's wide frames are mostly empty, and must not pay for what only a rare photo needs."""
+    return not search.sure and search.picture.width < 1.3 * search.picture.height
+
+
 def _diagonal(search: Search) -> list[Detection]:
     """Halfway between the quarter turns, where those scans are weakest. It is done on a thumbnail."""
     picture, side = search.picture, min(search.picture.width, search.picture.height)
@@ -82,7 +88,7 @@ def _diagonal(search: Search) -> list[Detection]:
     size = math.ceil(zoom * (picture.width + picture.height) / 2**0.5)
     to_view = Similarity(1, -picture.bounds.centre).then(Similarity(zoom * 1j**0.5, size / 2 * (1 + 1j)))
     view = Picture(picture.view(to_view, size, size))
-    starts = search.cascade.proposals(view, view.bounds, _DIAGONAL_PIXELS, zoom * side, range(4), _ROLLED_MARGIN)
+    starts = search.cascade.proposals(view, view.bounds, _DIAGONAL_PIXELS, zoom * side, range(4), _DIAGONAL_MARGIN)
     return _confirmed(search, [start.then(to_view.inverse) for start in starts])
 
 
@@ -118,7 +124,7 @@ PASSES = {
     "expected": Pass(lambda search: bool(search.expected), _at_expected_places, EXPECTED_LOG_ODDS),
     "lying": Pass(lambda search: bool(search.sure), _lying, STRICT_LOG_ODDS),
     "any way up": Pass(lambda search: not search.sure, _any_way_up, STRICT_LOG_ODDS),
-    "diagonal": Pass(lambda search: not search.sure, _diagonal, STRICT_LOG_ODDS),
+    "diagonal": Pass(_is_empty_portrait, _diagonal, STRICT_LOG_ODDS),
     "rotated photo": Pass(_is_rotated, _the_photos_way_up, STRICT_LOG_ODDS),
     "filling": Pass(lambda search: not search.sure, _filling, STRICT_LOG_ODDS),
 }

@@ -30,7 +30,7 @@ _GLANCE_UNITS = 3.2
 _MAX_FACE_SIZE = 1.5  # face height, as a multiple of the picture's shorter side
 _MIN_LOG_ODDS = -1.0  # the judge drops a candidate below this
 _FIRST_LOOK_ALLOWANCE = 5.0  # or so much less at its first look, which may be well off the face
-_FEW_PLACES = 12  # so many go to the judge without a glance, which only saves time
+_FEW_PLACES = 4  # so many go to the judge without a glance, which only saves time
 # The judge only learns from what the earlier stages pass, so it has never seen a blank wall.
 _MIN_DETAIL = 0.055  # the mean of a close-up's cells. Dark and blurred training faces have 0.07 or more
 _BLANK_LOG_ODDS = -20.0

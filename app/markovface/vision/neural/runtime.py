@@ -24,7 +24,7 @@ __all__ = ["Network", "biased", "constant", "convolution", "image_input", "ops",
 
 
 class Network:
-    """A compiled graph. Each call runs on the calling thread alone, and up to `threads` calls run side by side.
+    """A compiled graph. Each call keeps one core busy, and up to `threads` calls run side by side.
 
     They share one copy of the weights.
     """
