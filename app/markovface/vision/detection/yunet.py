@@ -53,9 +53,9 @@ class YuNet:
     @classmethod
     def load(cls, file: bytes, threads: int) -> "YuNet":
         """From the ONNX file, for up to so many threads at a time."""
-        from markovface.vision.neural.yunet import yunet_network  # noqa: PLC0415 - it loads OpenVINO
+        from markovface.vision.neural.yunet import yunet_networks  # noqa: PLC0415 - it loads OpenVINO
 
-        return cls(*(yunet_network(file, threads, side) for side in (-1, -1, _CLOSE_UP_SIZE)))
+        return cls(*yunet_networks(file, threads, (-1, -1, _CLOSE_UP_SIZE)))
 
     def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
         side = min(picture.width, picture.height)

@@ -1,5 +1,7 @@
 """YuNet's graph, for images of any size or of one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from markovface.core.arrays import Array
@@ -19,13 +21,18 @@ _POOLED = (1, 3, 4, 5)  # stages that start by halving the size
 _HEADS = ("cls", "obj", "bbox", "kps")
 
 
-def yunet_network(file: bytes, threads: int, side: int = -1) -> Network:
+def yunet_networks(file: bytes, threads: int, sides: Sequence[int]) -> list[Network]:
+    """One for each of `sides`: that of its square input, or -1 for any size."""
+    weights = read_weights(file)
+    return [_network(weights, threads, side) for side in sides]
+
+
+def _network(weights: dict[str, Array], threads: int, side: int) -> Network:
     """From RGB, with sides that are multiples of 32, to (rows, columns, 16) at strides of 8, 16 and 32 pixels.
 
     The channels are two logits, a box and five points. The file has a head for each of them. Joined into one they
     fill a vector register, which makes the whole network a third faster.
     """
-    weights = read_weights(file)
     names = list(weights)
 
     def unit(prefix: str) -> list[Array]:
