@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from markovface.pipeline.fitting import SURE, Face
 from markovface.vision.detection.base import Detection, Detector
-from markovface.vision.detection.cascade import Cascade, centred_in
+from markovface.vision.detection.cascade import MAX_FACE_SIZE, Cascade, centred_in
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
 
@@ -18,7 +18,7 @@ _DIAGONAL_PIXELS = 26  # its height in the thumbnail
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
 # The log odds that a face needs, from the detector and, if a shape fits it, from that fit.
-_UPRIGHT_LOG_ODDS = 3.0  # where faces are the right way up. Under one in a hundred training photos of things gets that
+_UPRIGHT_LOG_ODDS = 3.0  # where faces are the right way up. About one in a hundred training photos of things gets that
 STRICT_LOG_ODDS = 8.0  # in the searches that seldom find anything
 EXPECTED_LOG_ODDS = -1.0  # where the previous video frame, or another detector, has a face
 
@@ -64,7 +64,7 @@ def _lying(search: Search) -> list[Detection]:
 
 
 def _any_way_up(search: Search) -> list[Detection]:
-    return _rolled(search, 0, 1.5 * min(search.picture.width, search.picture.height), (1, 2, 3))
+    return _rolled(search, 0, MAX_FACE_SIZE * min(search.picture.width, search.picture.height), (1, 2, 3))
 
 
 def _rolled(search: Search, min_height: float, max_height: float, turns: Sequence[int]) -> list[Detection]:

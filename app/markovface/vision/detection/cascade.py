@@ -27,7 +27,7 @@ CLOSE_UP = 16  # cells along the side of the crop that the judge sees
 CLOSE_UP_UNITS = 3.4  # face units that it covers
 _GLANCE = 9  # the same for the glance
 _GLANCE_UNITS = 3.2
-_MAX_FACE_SIZE = 1.5  # face height, as a multiple of the picture's shorter side
+MAX_FACE_SIZE = 1.5  # face height, as a multiple of the picture's shorter side
 _MIN_LOG_ODDS = -1.0  # the judge drops a candidate below this
 _FIRST_LOOK_ALLOWANCE = 5.0  # or so much less at its first look, which may be well off the face
 _FEW_PLACES = 4  # so many go to the judge without a glance, which only saves time
@@ -57,7 +57,7 @@ class Cascade(Model):
     glances: tuple[Perceptron, ...] = ()  # none or one, before the judge: passes the places that score above zero
 
     def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
-        max_face_height = _MAX_FACE_SIZE * min(picture.width, picture.height)
+        max_face_height = MAX_FACE_SIZE * min(picture.width, picture.height)
         starts = self.proposals(picture, picture.bounds, min_face_height, max_face_height, [round(roll / 90)])
         return self.refine_boxes(picture, starts)
 

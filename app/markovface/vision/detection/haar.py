@@ -50,9 +50,9 @@ class Proposal:
 class ViolaJones:
     """Finds frontal faces with OpenCV's Haar cascade. Threads may share it."""
 
-    def detect(self, picture: Picture, min_face_height: float, roll: float = 0) -> list[Detection]:
+    def detect(self, picture: Picture, min_face_height: float) -> list[Detection]:
         """Votes are weak evidence, so the log odds are capped: such a face only counts if a shape fits it well."""
-        proposals = frontal(picture, min_face_height / min(picture.width, picture.height), roll)
+        proposals = frontal(picture, min_face_height / min(picture.width, picture.height))
         return [Detection(proposal.start, min(math.log(proposal.votes) - 1, 1.5)) for proposal in proposals]
 
 
