@@ -1,4 +1,5 @@
 import os
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +25,9 @@ ENROLLED = (1, 2, 3, 4, 5, 7, 11, 12, 13, 14, 15, 17)
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Start a PostgreSQL server, and use it instead of SQLite.")
+    parser.addoption(
+        "--pgvector", type=Path, metavar="BIN", help="The same with these programs, searching by pgvector."
+    )
 
 
 def pytest_configure(config):
@@ -32,15 +36,19 @@ def pytest_configure(config):
         del os.environ[name]
     # Nor may a hub or its cache decide which features a test gets.
     os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(Path(__file__).parent / "no-hub"))
-    if config.getoption("postgres"):
-        databases.cluster = databases.Cluster()
+    if config.getoption("postgres") or config.getoption("pgvector"):
+        databases.cluster = databases.Cluster(config.getoption("pgvector"))
         config.add_cleanup(databases.cluster.remove)
 
 
 def pytest_collection_modifyitems(config, items):
-    other = "sqlite" if config.getoption("postgres") else "postgres"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
-    items[:] = [item for item in items if not item.get_closest_marker(other)]
+    others = {
+        "sqlite" if databases.cluster else "postgres",
+        "in_memory" if config.getoption("pgvector") else "pgvector",
+    }
+    unfit = [item for item in items if others & {marker.name for marker in item.iter_markers()}]
+    config.hook.pytest_deselected(items=unfit)
+    items[:] = [item for item in items if item not in unfit]
 
 
 def lacking(what):
@@ -62,6 +70,13 @@ def serving(folder, **settings):
         upgrade(database, engines, settings.features, quietly)
     with TestClient(create_app(settings), base_url="http://localhost") as client:
         yield client
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ import psycopg
 from sqlalchemy import URL, create_engine, text
 
 from markovface.storage.sqlite import FILE_NAME
+from markovface.storage.tables import metadata
 
 cluster = None
 
@@ -23,8 +24,11 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self):
-        self.programs = max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=shutil.which("pg_ctl"))
+    def __init__(self, folder=None):
+        """`folder` holds the programs of a server with pgvector, in which every collection is then searched."""
+        self.settings = {"large_collection": 0} if folder else {}
+        installed = max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=shutil.which("pg_ctl"))
+        self.programs = folder.resolve() / "pg_ctl" if folder else installed
         assert self.programs, "--postgres needs PostgreSQL's server programs"
         self.user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
         self.folder, self.port = Path(tempfile.mkdtemp(dir="/tmp")), free_port()
@@ -57,7 +61,7 @@ class Cluster:
 
 def storage(folder):
     """The settings for a database that goes with this folder."""
-    return {"data_dir": folder} | ({"database_url": cluster.url(folder)} if cluster else {})
+    return {"data_dir": folder} | ({"database_url": cluster.url(folder), **cluster.settings} if cluster else {})
 
 
 def engine(folder):
@@ -72,3 +76,9 @@ def sql(folder, statement):
         rows = [tuple(row) for row in result] if result.returns_rows else None
     database.dispose()
     return rows
+
+
+def count(folder, table):
+    """Without the blank rows that SQLite keeps of a write-once table."""
+    column = next(column.name for column in metadata.tables[table].c if column.name != "key")
+    return sql(folder, f"SELECT count({column}) FROM {table}")[0][0]

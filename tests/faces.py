@@ -49,10 +49,11 @@ def points_file(points):
     return json.dumps({"points": points}).encode()
 
 
-def send_enroll(client, name, photos, landmarks=(), **form):
+def send_enroll(client, name, photos, landmarks=(), collection=None, **form):
     """`photos` and `landmarks` are (file name, bytes) pairs."""
     files = [("images", photo) for photo in photos] + [("landmarks", file) for file in landmarks]
-    return client.post("/enroll", data={"name": name, **form} if name is not None else form, files=files)
+    form = form if name is None else {"name": name, **form}
+    return client.post("/enroll", data=form, files=files, params={"collection": collection} if collection else None)
 
 
 def enroll(client, person, numbers=range(1, 6), name=None, **form):
@@ -86,3 +87,13 @@ def problem(reply, status, code):
     assert (reply.status_code, reply.json().get("code")) == (status, code), reply.text
     assert reply.headers["content-type"] == "application/problem+json"
     return reply.json()
+
+
+def made(client, route, **body):
+    reply = client.post(route, json=body)
+    assert reply.status_code == 201, reply.text
+    return reply.json()
+
+
+def services_of(client):
+    return client.app_state["runtime"].services

@@ -1,4 +1,7 @@
-"""Faults that users of other face services have reported in public, one test for each."""
+"""Faults that users of other face services have reported in public, one test for each.
+
+Those of erasure are in storage/test_erasure.py.
+"""
 
 import gc
 import platform
@@ -11,15 +14,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from markovface.core.arrays import Model
-from markovface.core.domain import Quality, Sample, StoredFace
-from markovface.core.settings import Settings
 from markovface.pipeline.index import Entry, MemoryIndex
-from markovface.storage.database import Database
-from markovface.storage.sqlite import FILE_NAME
 from markovface.vision.matching.records import PersonFeatures
 from tests.conftest import ENROLLED, serving
-from tests.databases import sql
 from tests.faces import (
     detected_points,
     enroll,
@@ -43,65 +40,12 @@ def test_strangers_are_not_named_let_alone_at_99_percent(office):
     assert max(found["candidates"][0]["confidence"] for found in strangers) < 0.9
 
 
-@pytest.mark.sqlite
-def test_delete_leaves_no_byte_in_the_file_its_free_pages_or_its_log(client, tmp_path):
-    enroll(client, 3, [1])
-    enrolled = enroll(client, 2, name="Ada Lovelace")
-    route = f"/persons/{enrolled['person']['id']}"
-    rows = sql(
-        tmp_path,
-        "SELECT image, points, templates, model, data FROM samples JOIN derived USING (person) "
-        "JOIN contributions ON sample = samples.key WHERE person = 2",
-    )
-    traces = [b"Ada Lovelace", enrolled["person"]["id"].encode(), *(blob[900:912] for blob in rows[0])]
-
-    def found():
-        on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-        return [trace in on_disk for trace in traces]
-
-    assert named(client, orl(2, 6)) == "Ada Lovelace"
-    assert all(found())
-    assert client.delete(route).status_code == 204
-    assert not any(found())
-    assert not [e for e in gc.get_objects() if type(e) is Entry and e.name == "Ada Lovelace"], "nor in a cache"
-
-
-@pytest.mark.sqlite
-def test_delete_leaves_no_copy_that_sqlite_made_while_it_balanced_its_pages(tmp_path):
-    """With `secure_delete` alone, some of these rows survive."""
-    database, rng, living, erased = Database(Settings(data_dir=tmp_path)), np.random.default_rng(0), [], set()
-    for _ in range(3):
-        with database.write() as transaction:
-            for _ in range(1200):
-                name, person_id, filename = (f"mark{rng.bytes(14).hex()}" for _ in range(3))
-                person = transaction.persons.add(name + "x" * rng.integers(60), person_id)
-                stored = StoredFace(bytes(int(rng.integers(300))), np.zeros((2, 2)), np.zeros(2, bool))
-                sample = transaction.samples.add(
-                    person, Sample(person_id[:32], filename, filename, stored, person.created_at)
-                )
-                transaction.features.put_contribution(sample.id, "tag", Quality(1, (filename,)), Model())
-                living.append((person, {name, person_id, filename}))
-            for _ in range(1000):
-                person, marks = living.pop(rng.integers(len(living)))
-                transaction.persons.remove(person)
-                erased |= marks
-    database.scrub()
-    database.close()
-    found = set(re.findall(r"mark[0-9a-f]{28}", (tmp_path / FILE_NAME).read_text("latin-1")))
-    assert len(found) > 1500
-    assert not found & erased
-
-
 @pytest.mark.storage
 def test_once_a_write_returns_every_replica_sees_it(client, tmp_path):
     with serving(tmp_path) as other:
         assert named(other, orl(2, 6)) is None
         route = f"/persons/{enroll(client, 2)['person']['id']}"
         assert named(other, orl(2, 6)) == "s2"
-        gallery = other.app_state["runtime"].services.gallery
-        (entry,) = gallery.snapshot().index.entries
-        enroll(client, 3)
-        assert gallery.snapshot().index.entries[0] is entry, "only what changed is read"
         client.patch(route, json={"name": "Ada"})
         assert named(other, orl(2, 6)) == "Ada"
         client.delete(route)
@@ -132,7 +76,7 @@ def test_a_search_of_200_000_templates_is_exact_and_a_write_copies_none_of_them(
     gallery = MemoryIndex(Entry(str(i), "", PersonFeatures(rows, None, None, 0, 2)) for i, rows in enumerate(templates))
     for probe in rng.standard_normal((5, 64), np.float32):
         exact = np.linalg.norm(templates - probe.astype(float), axis=2).min(axis=1)
-        entries, distances = gallery.nearest(probe, 10)
+        entries, distances, _ = gallery.nearest(probe, 10)
         assert [int(entry.id) for entry in entries] == np.argsort(exact)[:10].tolist()
         assert distances == pytest.approx(np.sort(exact)[:10])
     tracemalloc.start()

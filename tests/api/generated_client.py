@@ -6,7 +6,7 @@ from pathlib import Path
 
 from faces_client import AuthenticatedClient, Client, models
 from faces_client.api.compre_face import recognize_faces
-from faces_client.api.persons import enroll, erase_person, get_sample_image, list_persons, rename_person
+from faces_client.api.persons import enroll, erase_person, get_sample_image, list_persons, update_person
 from faces_client.api.recognition import detect, recognize, verify
 from faces_client.types import File
 
@@ -44,7 +44,7 @@ assert verify.sync(client=client, body=models.VerifyForm(image=photo(1, 7), refe
 (face,) = recognize_faces.sync(client=client, body=models.RecognizeFacesForm(file=photo(1, 7))).result
 assert (type(face.box), face.subjects[0].subject) == (models.CompreFaceBox, "Ada")
 
-assert rename_person.sync(ada.id, client=client, body=models.Rename(name="Ada L")).name == "Ada L"
+assert update_person.sync(ada.id, client=client, body=models.PersonChange(name="Ada L")).name == "Ada L"
 assert [person.id for person in list_persons.sync(client=client, search="ada", limit=1).items] == [ada.id]
 assert list_persons.sync(client=client, name="Bob").total == 0
 assert get_sample_image.sync(ada.id, enrolled.samples[0].id, client=client).payload.read(2) == b"\xff\xd8"

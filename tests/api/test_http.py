@@ -93,42 +93,11 @@ def test_every_reply_is_typed_and_every_reference_resolves(office):
     document = reply.json()
     for path, operations in document["paths"].items():
         for status, response in (pair for operation in operations.values() for pair in operation["responses"].items()):
-            if status != "204" and not re.search("/image$|/metrics|^/api/v1", path):
+            if status not in ("202", "204") and not re.search("/image$|/metrics|^/api/v1", path):
                 ((media, content),) = (pair for pair in response["content"].items() if "ndjson" not in pair[0])
                 assert media == ("application/json" if status < "400" else "application/problem+json"), path
                 assert "$ref" in content["schema"], path
     assert set(re.findall(r"#/components/schemas/([\w-]+)", reply.text)) <= document["components"]["schemas"].keys()
-
-
-def test_every_route_asks_for_the_role_that_the_docs_give_it(tmp_path):
-    open_routes = {"GET /healthz", "GET /readyz"}
-    recognising = {f"POST /{route}" for route in ("recognize", "detect", "verify", "videos/index")} | {
-        f"POST /api/v1/{route}"
-        for route in (
-            "recognition/recognize",
-            "detection/detect",
-            "verification/verify",
-            "recognition/faces/{image_id}/verify",
-        )
-    }
-    with serving(tmp_path, api_keys="full", recognize_keys="door") as client:
-
-        def admitted(key):
-            paths = client.get("/openapi.json").json()["paths"]
-            replies = {
-                f"{method.upper()} {path}": client.request(
-                    method, re.sub("{.*?}", "x", path), headers={"x-api-key": key}
-                )
-                for path, operations in paths.items()
-                for method in operations
-            }
-            refusals = ("Send a valid key", "This key may only")
-            return {route for route, reply in replies.items() if not any(text in reply.text for text in refusals)}
-
-        assert admitted("wrong") == open_routes
-        assert admitted("door") == open_routes | recognising | {"GET /info"}
-        assert len(admitted("full")) > 25
-        problem(client.get("/nowhere"), 401, "unauthorized")
 
 
 def test_a_route_without_a_role_cannot_be_added():

@@ -62,9 +62,7 @@ def test_a_folder_as_people_keep_it(command, office, tmp_path):
     (folder / "Ada [b]" / "wall.png").unlink()
     second = command("enroll", folder)
     assert (second.returncode, second.stdout) == (0, "Persons: 2. Photos: 0 added, 5 already there, 0 refused.\n")
-    stored = sql(
-        tmp_path, "SELECT labelled FROM samples JOIN persons ON person = persons.key ORDER BY name, samples.key"
-    )
+    stored = sql(tmp_path, "SELECT labelled FROM samples JOIN details USING (person) ORDER BY name, samples.key")
     assert [sum(flags) for (flags,) in stored] == [2, 0, 0, 2, 0]
 
     table = command("recognize", folder / "probe.png", "--annotate", tmp_path / "drawn")

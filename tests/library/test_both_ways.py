@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from markovface import ConflictError, InputError, MarkovFaceError, NotFoundError, RefusedError, TooLargeError
-from markovface.library import client, inputs
+from markovface.library import inputs
 from tests.faces import group_photo, no_face, opened, orl, points_file, saved, stored_as
 from tests.library.conftest import photos
 from tests.videos import encoded, walk
@@ -206,9 +206,9 @@ def test_a_person_from_enrollment_to_erasure(faces, tmp_path):
     for wrong in ([[1, 2, 3]] * 5, [[np.inf, 1], [2, 3]], [[1, 2]] * 3, "eyes"):
         failure(InputError, "bad_landmarks", faces.correct_sample, cy.id, sample.id, wrong)
 
-    assert faces.erase_sample(cy.id, sample.id) is None
+    assert faces.erase_sample(cy.id, sample.id) is True
     assert len(faces.person(cy.id).samples) == 4
-    assert faces.erase(cy.id) is None
+    assert faces.erase(cy.id) is True
     assert name_in(faces, orl(5, 7)) is None
     failure(NotFoundError, "person_not_found", faces.person, cy.id)
 
@@ -224,7 +224,7 @@ def test_somebody_else_s_photo_is_refused_unless_forced(faces):
 
 
 def test_persons_follows_every_page(faces, monkeypatch):
-    monkeypatch.setattr(client, "_PAGE_SIZE", 1)
+    monkeypatch.setattr("markovface.library.arguments._PAGE_SIZE", 1)
     assert [person.name for person in faces.persons()] == ["Ada", "Bob"]
 
 
@@ -328,3 +328,39 @@ def test_errors_are_the_same_both_ways(local, remote, kind, code, mistake):
         return [(type(e), e.code, e.filename, e.cause, str(e)) for e in (error, *getattr(error, "reasons", ()))]
 
     assert facts(failure(kind, code, mistake, local)) == facts(failure(kind, code, mistake, remote))
+
+
+def test_collections_and_persons_own_ids(faces):
+    made = faces.collections.create("Süd #1?", min_face=30)
+    south = faces.within(made.name)
+    failure(ConflictError, "collection_exists", faces.collections.create, made.name)
+    assert faces.collections.update(made.name, false_match_rate=0.02).min_face == 30
+    assert faces.collections.update(made.name, min_face=None).false_match_rate == 0.02
+
+    box = max(south.detect(PAIR).faces, key=lambda face: face.box.x).box
+    first = south.enroll("Ada", PAIR, external_id="007", metadata={"team": [1]}, box=box).person
+    second = south.create_person("Ada", external_id="8")
+    failure(ConflictError, "ambiguous_name", south.enroll, "Ada", orl(3, 1))
+    failure(InputError, "bad_metadata", south.update_person, first.id, metadata={"when": object()})
+    assert south.persons(sort="newest") == [second, first]
+    assert south.persons(external_id="007") == [first] != faces.persons(external_id="007")
+    (face,) = south.recognize(orl(3, 7), embedding=True, false_match_rate=0.001).faces
+    assert (face.match.external_id, len(face.embedding), name_in(south, PROBE)) == ("007", 512, None)
+    assert south.update_person(second.id, external_id="9").name == "Ada"
+    merged = south.merge(second.id, first.id)
+    assert (merged.external_id, merged.metadata, merged.samples) == ("9", {"team": [1]}, 1)
+
+    assert [(one.name, one.persons) for one in faces.collections.list()] == [("default", 2), (made.name, 1)]
+    assert faces.collections.erase(made.name) is True
+    failure(NotFoundError, "collection_not_found", south.persons)
+
+
+def test_keys(faces):
+    key = faces.keys.create("record", collection="default", label="door")
+    assert [(one.id, one.role, one.collection, one.label) for one in faces.keys.list()] == [
+        (key.id, "record", "default", "door")
+    ]
+    failure(InputError, "invalid_request", faces.keys.create, "owner")
+    faces.keys.revoke(key.id)
+    for key_id in (key.id, *ODD_IDS):
+        failure(NotFoundError, "key_not_found", faces.keys.revoke, key_id)

@@ -90,7 +90,7 @@ def test_a_named_folder_outranks_the_environment_s_database(tmp_path, monkeypatc
     monkeypatch.setenv("MARKOVFACE_DATABASE_URL", "not a database")
     with MarkovFace(data_dir=tmp_path) as faces:
         faces.enroll("Ada", orl(1, 1))
-    assert sql(tmp_path, "SELECT name FROM persons") == [("Ada",)]
+    assert sql(tmp_path, "SELECT name FROM details") == [("Ada",)]
 
 
 def test_a_user_s_program_sees_real_types(tmp_path):

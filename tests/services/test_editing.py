@@ -8,7 +8,7 @@ from PIL import ImageEnhance
 
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.learning import Contribution, Learner
-from markovface.storage.features import FeatureRepository
+from markovface.storage.database import Database
 from markovface.storage.state import StateRepository
 from tests.conftest import serving
 from tests.faces import enroll, face, named, opened, orl, saved, send_enroll
@@ -102,8 +102,8 @@ def test_writers_that_wait_keep_no_photo_from_being_recognised(client, monkeypat
 def test_a_change_to_one_person_keeps_everybody_elses_d_asm_in_memory(client, monkeypatch):
     ids = [enroll(client, person, [1, 2])["person"]["id"] for person in (2, 3, 4)]
     face(client, orl(2, 6), mode="paper")
-    loaded = calls(monkeypatch, FeatureRepository, "model")
+    loaded = calls(monkeypatch, Database, "model")
     client.patch(f"/persons/{ids[1]}", json={"name": "renamed"}).raise_for_status()
     client.delete(f"/persons/{ids[2]}").raise_for_status()
     face(client, orl(2, 6), mode="paper")
-    assert [person_id for _, person_id, _ in loaded] == [ids[1]]
+    assert [key for _, key, _ in loaded] == [2]

@@ -186,7 +186,7 @@ def test_concurrent_enrollments_of_one_name_lose_no_photo(client):
 
 
 def test_somebody_who_is_enrolled_while_photos_are_examined_is_still_warned_of(client):
-    enrollment = client.app_state["runtime"].services.enrollment
+    enrollment = client.app_state["runtime"].services.within().enrollment
     examined = enrollment.examine(Request([Upload("a.pgm", orl(2, 6))], "Ada"))
     enroll(client, 2)
     assert [warning.code for warning in enrollment.store(examined).warnings] == ["similar_to_other_person"]

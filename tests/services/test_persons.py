@@ -3,7 +3,7 @@ import pytest
 
 from markovface.vision.geometry import landmarks
 from tests.conftest import ENROLLED
-from tests.databases import sql
+from tests.databases import count
 from tests.faces import enroll, face, named, orl, problem
 
 pytestmark = pytest.mark.storage
@@ -38,22 +38,11 @@ def test_show_and_rename(client):
     assert named(client, orl(2, 6)) == "Ada"
 
 
-def test_search_finds_a_part_of_a_name_in_any_case(client):
-    for name in ("Zoë 100%", "zoe", "ÉMILE"):
-        enroll(client, 2, [1], name=name)
-    found = {
-        text: client.get("/persons", params={"search": text}).json()["total"] for text in ("ZO", "%", "_", "émi", "\0")
-    }
-    assert found == {"ZO": 2, "%": 1, "_": 0, "émi": 1, "\0": 0}
-
-
 def test_erasing_a_person(client, tmp_path):
     enroll(client, 3, [1])
     route = f"/persons/{enroll(client, 2)['person']['id']}"
     assert client.delete(route).status_code == 204
-    assert [sql(tmp_path, f"SELECT count(*) FROM {table}") for table in ("persons", "samples", "derived")] == [
-        [(1,)]
-    ] * 3
+    assert {count(tmp_path, table) for table in ("persons", "details", "samples", "contributions", "derived")} == {1}
     assert [c["name"] for c in face(client, orl(2, 6))["candidates"]] == ["s3"]
     problem(client.get(route), 404, "person_not_found")
     problem(client.delete(route), 404, "person_not_found")

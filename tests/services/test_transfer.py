@@ -9,7 +9,7 @@ from markovface.core.domain import quietly
 from markovface.core.errors import InputError
 from markovface.services import transfer
 from tests.conftest import serving
-from tests.faces import detected_points, enroll, face, named, orl, points_file, send_enroll
+from tests.faces import detected_points, enroll, face, made, named, orl, points_file, send_enroll, services_of
 from tests.server import run
 
 pytestmark = pytest.mark.storage
@@ -20,16 +20,40 @@ def everything(client):
     return [(p, [client.get(f"/persons/{p['id']}/samples/{s['id']}").json() for s in p["samples"]]) for p in persons]
 
 
-def exported(client):
-    services, file = client.app_state["runtime"].services, io.BytesIO()
-    transfer.export(services.database, services.persons.everybody(), file, quietly)
+def exported(client, collection="default", wanted=()):
+    transfer.export(services_of(client).database, collection, wanted, file := io.BytesIO(), quietly)
     return file.getvalue()
 
 
-def imported(client, folder, data, merge=False):
-    services = client.app_state["runtime"].services
+def imported(client, folder, data, merge=False, collection="default"):
     (folder / "faces.jsonl").write_bytes(data)
-    return transfer.import_(services.database, services.gallery, folder / "faces.jsonl", quietly, merge=merge)
+    return transfer.import_(services_of(client), collection, folder / "faces.jsonl", quietly, merge=merge)
+
+
+def test_a_collection_arrives_with_its_settings_ids_metadata_and_namesakes(client, tmp_path):
+    made(client, "/collections", name="north", false_match_rate=0.02, min_face=30)
+    enroll(client, 5, [1], name="somebody else")
+    first = enroll(client, 2, [1, 2], name="A", external_id="007", metadata='{"team": ["é"]}', collection="north")
+    enroll(client, 3, [1], name="Ada", collection="north")
+    client.patch(f"/persons/{first['person']['id']}?collection=north", json={"name": "Ada"}).raise_for_status()
+    data = exported(client, "north")
+    assert (b'"version":2' in data, b"somebody else" in data, b'"version":1' in exported(client)) == (True, False, True)
+    assert exported(client, "north", ["007"]).endswith(b'{"persons":1}\n')
+    assert exported(client, "north", ["Ada"]) == data
+
+    assert imported(client, tmp_path, data, collection="south") == transfer.Imported(2, 3, new_collection=True)
+    assert exported(client, "south") == data
+    assert imported(client, tmp_path, data, collection="south") == transfer.Imported()
+    client.delete(f"/persons/{first['person']['id']}?collection=north").raise_for_status()
+    assert [named(client, orl(2, 1), collection=name) for name in ("north", "south")] == [None, "Ada"]
+
+
+def test_an_external_id_that_is_taken_is_not_merged_unasked(client, tmp_path):
+    made(client, "/collections", name="north")
+    enroll(client, 2, [1], external_id="7", collection="north")
+    enroll(client, 2, [2], external_id="7", name="another name")
+    assert "external id" in imported(client, tmp_path, exported(client, "north")).refused[0]
+    assert imported(client, tmp_path, exported(client, "north"), merge=True) == transfer.Imported(0, 1)
 
 
 def test_everybody_arrives_whole_and_only_once(tmp_path):

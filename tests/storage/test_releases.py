@@ -51,7 +51,8 @@ def everything(client):
     for person in persons:
         person["samples"] = [client.get(f"/persons/{person['id']}/samples/{s['id']}").json() for s in person["samples"]]
     return json.loads(
-        json.dumps(persons), object_hook=lambda fields: {k: v for k, v in fields.items() if k != "quality"}
+        json.dumps(persons),
+        object_hook=lambda fields: {k: v for k, v in fields.items() if k not in ("quality", "external_id", "metadata")},
     )
 
 
@@ -63,6 +64,10 @@ def check_whole(client, before):
     )
     assert [named(client, orl(person, 3)) for person in (2, 3, 4)] == ["Zoë 李", "labelled", None]
     assert enroll(client, 2, [6], name="Zoë 李")["person"]["samples"] == 6
+    assert [(one["name"], one["persons"]) for one in client.get("/collections").json()["items"]] == [("default", 3)]
+    assert [person["name"] for person in client.get("/persons", params={"search": "ZOE"}).json()["items"]] == ["Zoë 李"]
+    assert client.delete(f"/api/v1/recognition/faces/{before[1]['samples'][0]['id']}").json()["subject"] == "labelled"
+    assert client.delete(f"/persons/{before[0]['id']}").status_code == 204
 
 
 @pytest.mark.sqlite
@@ -74,6 +79,7 @@ def test_a_database_of_the_first_release(release, tmp_path):
     assert sql(tmp_path, "SELECT * FROM alembic_version") == [("0001",)]
     with serving(tmp_path) as upgraded:
         check_whole(upgraded, before)
+        assert "Zoë".encode() not in b"".join(path.read_bytes() for path in tmp_path.glob("*.sqlite3*"))
 
 
 def test_a_database_and_an_export_of_the_second_release(release, tmp_path):

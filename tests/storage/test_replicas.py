@@ -75,7 +75,7 @@ def test_a_rebuild_under_running_replicas_never_mixes_features(replicas):
     assert rebuilding.result().returncode == 0
     assert before != after == distance(other)
     assert seen == [before] * seen.count(before) + [after] * seen.count(after)
-    assert sql(folder, "SELECT count(*), count(DISTINCT tag) FROM derived") == [
+    assert sql(folder, "SELECT count(tag), count(DISTINCT tag) FROM derived") == [
         (one.get("/persons").json()["total"], 1)
     ]
 
@@ -100,7 +100,7 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_person(tmp_path):
     rows = sql(
         tmp_path,
         "SELECT name, (SELECT count(*) FROM samples WHERE person = persons.key), derived.samples "
-        "FROM persons LEFT JOIN derived ON derived.person = persons.key",
+        "FROM persons JOIN details ON details.person = persons.key LEFT JOIN derived ON derived.person = persons.key",
     )
     assert len(acknowledged) >= 8
     assert set(acknowledged) <= {name for name, *_ in rows}

@@ -17,6 +17,7 @@ from markovface.storage.database import Database
 from markovface.storage.sqlite import FILE_NAME
 from markovface.storage.tables import metadata
 from markovface.vision.models import ModelStore, file_hash
+from tests import databases
 from tests.conftest import serving
 from tests.databases import engine, sql, storage
 from tests.faces import enroll, face, named, orl, problem
@@ -33,8 +34,16 @@ def switch(folder, kind, progress=lambda items, _: items, **settings):
 def test_the_migrations_make_the_declared_schema(tmp_path):
     Database(Settings(**storage(tmp_path))).close()
     with (database := engine(tmp_path)).connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        differences = compare_metadata(MigrationContext.configure(connection), metadata)
     database.dispose()
+
+    def is_meant(difference):
+        """On SQLite a write-once table can hold blank rows, and no index holds a name."""
+        if isinstance(difference, list):
+            return all(d[0] == "modify_nullable" and metadata.tables[d[2]].info.get("write_once") for d in difference)
+        return difference[0] == "add_index" and difference[1].info.get("only") == "postgresql"
+
+    assert [one for one in differences if databases.cluster or not is_meant(one)] == []
 
 
 @pytest.mark.sqlite
@@ -105,7 +114,7 @@ def test_writes_during_a_rebuild_are_kept_and_the_old_features_are_served_until_
         yield from persons[1:]
 
     switch(tmp_path, "lda", meanwhile)
-    rows = sql(tmp_path, "SELECT name, substr(tag, 1, 3), samples FROM derived JOIN persons ON key = person ORDER BY 1")
+    rows = sql(tmp_path, "SELECT name, substr(tag, 1, 3), samples FROM derived JOIN details USING (person) ORDER BY 1")
     assert rows == [("s2", "lda", 3), ("s4", "lda", 2), ("s5", "lda", 5)]
     assert face(client, orl(5, 6))["candidates"][0]["name"] == "s5"
 

@@ -1,39 +1,22 @@
-"""Who is calling, and what each route lets them do. It is checked before any of the body is read."""
+"""What each route asks of a request. All but its form is checked before any of the body is read."""
 
-import hashlib
-import hmac
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
-from enum import IntEnum
+from functools import cached_property
 from typing import Any, TypeVar
 
-from fastapi import Request, Response
+from fastapi import Depends, Request, Response
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.params import Form
 from fastapi.routing import APIRoute
-from pydantic import SecretStr
-from starlette.datastructures import Headers
 from starlette.types import Message
 
-from markovface.core.addresses import is_loopback
-from markovface.core.errors import ForbiddenError, TooLargeError, UnknownKeyError
+from markovface.api.callers import Role, identify
+from markovface.core.errors import InputError, TooLargeError, quoted
 from markovface.core.limits import MAX_JSON_BYTES
-from markovface.core.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-class Role(IntEnum):
-    """What a caller may do. Each role includes those before it."""
-
-    ANYBODY = 0
-    RECOGNIZE = 1
-    MANAGE = 2
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Who sent a request. A guarded route finds it in `request.state.caller`."""
-
-    role: Role
+COLLECTION = "collection"  # the query parameter
 
 
 @dataclass(frozen=True)
@@ -42,13 +25,19 @@ class Policy:
 
     role: Role
     upload_limit: int  # bytes of a multipart body. Any other has MAX_JSON_BYTES
+    scoped: bool  # whether it works within one collection, which it finds in `request.state.collection`
+    in_outage: bool  # whether it answers without the database
 
 
-def allow(role: Role, upload_limit: int = MAX_JSON_BYTES) -> Callable[[F], F]:
+def allow(
+    role: Role, upload_limit: int = MAX_JSON_BYTES, *, scoped: bool = True, in_outage: bool = False
+) -> Callable[[F], F]:
     """Declares a route's policy. It goes between the router's decorator and the function."""
 
     def declare(endpoint: F) -> F:
-        vars(endpoint)["policy"] = Policy(role, upload_limit)
+        vars(endpoint)["policy"] = Policy(
+            role, upload_limit, scoped and Role.ANYBODY < role < Role.ADMINISTER, in_outage
+        )
         return endpoint
 
     return declare
@@ -63,52 +52,63 @@ class GuardedRoute(APIRoute):
             raise TypeError(f"The route {self.path} must declare its role with @allow.")
         return policy
 
+    def check_query(self, request: Request) -> None:
+        """CompreFace's clients send parameters that nobody knows."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler, policy = super().get_route_handler(), self.policy
 
         async def guarded(request: Request) -> Response:
-            request.state.caller = admit(request, policy.role)
+            if policy.role > Role.ANYBODY:
+                request.state.caller = caller = await identify(request, in_outage=policy.in_outage)
+                caller.require(policy.role)
+                if policy.scoped:
+                    request.state.collection = caller.reach(_named_collection(request))
+            self.check_query(request)
             is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
             return await handler(_limited(request, policy.upload_limit if is_upload else MAX_JSON_BYTES))
 
         return guarded
 
 
-def admit(request: Request, needed: Role) -> Caller:
-    """The caller, if they have that role."""
-    settings: Settings = request.state.settings
-    role = _role_of_key(request.headers, settings) if settings.has_keys else _role_without_keys(request.headers)
-    if role >= needed:
-        return Caller(role)
-    if role is Role.RECOGNIZE:
-        raise ForbiddenError("forbidden", "This key may only recognise, detect, verify, index and read /info.")
-    if settings.has_keys:
-        raise UnknownKeyError("unauthorized", "Send a valid key as `Authorization: Bearer` or `x-api-key`.")
-    detail = "Without MARKOVFACE_API_KEYS the service only answers to localhost, and not to other sites' pages."
-    raise ForbiddenError("forbidden", detail)
+class StrictRoute(GuardedRoute):
+    """Also refuses what it would otherwise ignore: a misspelt `collection` would mix two sites' persons."""
+
+    def __init__(self, *arguments: Any, dependencies: Iterable[Any] | None = None, **options: Any) -> None:
+        super().__init__(*arguments, dependencies=[Depends(self._check_form), *(dependencies or ())], **options)
+
+    def check_query(self, request: Request) -> None:
+        _refuse_unknown("query parameter", request.query_params, self._query_names)
+
+    async def _check_form(self, request: Request) -> None:
+        if self._form_names:
+            _refuse_unknown("form field", await request.form(), self._form_names)
+
+    @cached_property
+    def _query_names(self) -> list[str]:
+        names = [field.alias for field in get_flat_params(self.dependant) if field.alias not in self.param_convertors]
+        return [*names, COLLECTION] if self.policy.scoped else names
+
+    @cached_property
+    def _form_names(self) -> list[str]:
+        return [field.alias for field in self.dependant.body_params if isinstance(field.field_info, Form)]
 
 
-def _role_of_key(headers: Headers, settings: Settings) -> Role:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    sent = headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
-    if _is_among(sent, settings.api_keys):
-        return Role.MANAGE
-    return Role.RECOGNIZE if _is_among(sent, settings.recognize_keys) else Role.ANYBODY
+def _refuse_unknown(kind: str, sent: Iterable[str], known: list[str]) -> None:
+    if unknown := [name for name in sent if name not in known][:5]:
+        hint = f" `{COLLECTION}` goes in the query." if COLLECTION in unknown and kind == "form field" else ""
+        listed = ", ".join(map(quoted, unknown))
+        raise InputError(
+            "invalid_request", f"Unknown {kind}: {listed}. This route takes {', '.join(known) or 'none'}.{hint}"
+        )
 
 
-def _is_among(sent: str, keys: Sequence[SecretStr]) -> bool:
-    """Hashes are compared, and all of them, so that the time tells nothing of a key or its length."""
-    digest = hashlib.sha256(sent.encode("latin-1")).digest()
-    return sum(hmac.compare_digest(digest, hashlib.sha256(k.get_secret_value().encode()).digest()) for k in keys) > 0
-
-
-def _role_without_keys(headers: Headers) -> Role:
-    """A web page in the user's browser could reach loopback: by a form, or by a host name that it controls."""
-    host = headers.get("host", "")
-    name = host if host.endswith("]") else host.rsplit(":", 1)[0]
-    same_origin = headers.get("origin", f"//{host}").partition("//")[2] == host
-    is_own = is_loopback(name) and same_origin and headers.get("sec-fetch-site") not in ("cross-site", "same-site")
-    return Role.MANAGE if is_own else Role.ANYBODY
+def _named_collection(request: Request) -> str | None:
+    """An empty one is most likely a script's unset variable, and must not stand for the default."""
+    names = set(request.query_params.getlist(COLLECTION))
+    if len(names) > 1 or not all(name.strip() for name in names):
+        raise InputError("invalid_request", f"`{COLLECTION}` is the name of one collection.")
+    return next(iter(names), None)
 
 
 def _limited(request: Request, limit: int) -> Request:

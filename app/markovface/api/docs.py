@@ -5,7 +5,8 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from markovface.api.access import GuardedRoute, Role, allow
+from markovface.api.access import GuardedRoute, allow
+from markovface.api.callers import Role
 
 # Keys are typed into this page, so the browser must let it reach no other site.
 _POLICY = (

@@ -14,6 +14,7 @@ class Metrics:
     """Counts one worker's requests and their times."""
 
     def __init__(self) -> None:
+        self.persons = 0  # as the database last told
         self._registry = registry = CollectorRegistry()
         self._requests = Counter("markovface_requests", "Requests", ["method", "route", "status"], registry=registry)
         self._seconds, self._stages = (
@@ -31,12 +32,12 @@ class Metrics:
         for name, spent in stages.items():
             self._stages.labels(route, name).observe(spent)
 
-    def text(self, persons: int) -> bytes:
+    def text(self) -> bytes:
         """With several workers, the sum over all of them."""
         registry = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             multiprocess.MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
-        gauge = GaugeMetricFamily("markovface_persons", "Persons who can be recognised", persons)
+        gauge = GaugeMetricFamily("markovface_persons", "Persons who can be recognised", self.persons)
         return generate_latest(registry) + generate_latest(_Fixed(gauge))
 
 

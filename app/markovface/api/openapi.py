@@ -8,7 +8,8 @@ from fastapi import APIRouter, FastAPI
 from fastapi.routing import APIRoute
 from pydantic.alias_generators import to_pascal
 
-from markovface.api.access import GuardedRoute, Role
+from markovface.api.access import COLLECTION, GuardedRoute
+from markovface.api.callers import Role
 from markovface.api.schemas.problems import Problem
 
 Json = dict[str, Any]
@@ -17,6 +18,13 @@ _SCHEMAS = "#/components/schemas/"
 _KEY_SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer", "description": "An API key, as `Authorization: Bearer KEY`."},
     "x-api-key": {"type": "apiKey", "in": "header", "name": "x-api-key", "description": "Or the same key here."},
+}
+_COLLECTION = {
+    "name": COLLECTION,
+    "in": "query",
+    "required": False,
+    "description": "By default the key's own, or else `default`.",
+    "schema": {"type": "string", "minLength": 1},
 }
 
 
@@ -30,6 +38,7 @@ def install(app: FastAPI, routers: Iterable[APIRouter], *, has_keys: bool) -> No
     generate = app.openapi
     routes = [route for router in routers for route in router.routes if isinstance(route, GuardedRoute)]
     guarded = {operation_id(route) for route in routes if route.policy.role > Role.ANYBODY}
+    scoped = {operation_id(route) for route in routes if route.policy.scoped}
     # A client that is generated from a server without keys must also work with one that has them. {} is "no key".
     security: list[Json] = [{name: []} for name in _KEY_SCHEMES] + ([] if has_keys else [{}])
 
@@ -42,6 +51,8 @@ def install(app: FastAPI, routers: Iterable[APIRouter], *, has_keys: bool) -> No
         for operation in (operation for path in found["paths"].values() for operation in path.values()):
             if operation["operationId"] in guarded:
                 operation["security"] = security
+            if operation["operationId"] in scoped:
+                operation.setdefault("parameters", []).append(_COLLECTION)
             _tidy_form(operation, schemas)
             _mark_image_as_file(operation)
         found["components"]["schemas"] = dict(sorted(schemas.items()))

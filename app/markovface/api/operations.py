@@ -1,4 +1,4 @@
-"""The product's operations in the API's own terms. A route calls one, and so does the library in process."""
+"""The operations within a collection, in the API's own terms. A route calls one, and so does the library in process."""
 
 import math
 import time
@@ -10,13 +10,15 @@ from markovface.api import replies
 from markovface.api.schemas import faces, persons
 from markovface.api.schemas.info import Info, Notice
 from markovface.api.schemas.videos import Event, VideoOptions
-from markovface.core.domain import Select, Upload
+from markovface.core.domain import CollectionRef, Details, PersonOrder, Select, Upload
 from markovface.core.errors import InputError
+from markovface.core.names import parse_metadata
 from markovface.core.resources import release
 from markovface.pipeline.search import Query
 from markovface.services.enrollment import Check, Examined, Request
 from markovface.services.faces import Photo
-from markovface.services.wiring import Services
+from markovface.services.wiring import Scope, Services
+from markovface.storage.persons import Listing, Position
 from markovface.vision.geometry.box import Box
 from markovface.vision.labels.pairing import single
 
@@ -28,9 +30,10 @@ class Operations:
     """Each takes what a request holds, calls one service, and returns the body of the reply. All block."""
 
     services: Services
+    collection: CollectionRef
 
     def info(self) -> Info:
-        found = self.services.describe()
+        found = self.services.describe(self.collection)
         notices = [Notice(code=code, detail=detail) for code, detail in found.notices.items()]
         return Info(version=release(), features=found.features, detector=found.detector, notices=notices)
 
@@ -39,30 +42,32 @@ class Operations:
     ) -> faces.RecognizeReply:
         text = options.shortlist
         states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
-        scene = self.services.recognition.recognize(
+        scene = self._within(options.false_match_rate).recognition.recognize(
             _photo(image, box, landmarks, options), Query(options.mode, states, options.top_k)
         )
-        return replies.recognition(scene, explain=options.explain)
+        return replies.recognition(scene, options)
 
     def detect(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions
     ) -> faces.DetectReply:
-        return replies.detection(self.services.recognition.detect(_photo(image, box, landmarks, options)))
+        return replies.detection(self._within().recognition.detect(_photo(image, box, landmarks, options)), options)
 
     def verify(
         self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select,
-        options: faces.DetectOptions,
+        options: faces.MatchOptions,
     ) -> faces.VerifyReply:  # fmt: skip
         if (person_id is None) == (reference is None):
             raise InputError("person_or_reference", "Send either `person_id` or a second photo in `reference`.")
         against = _photo(reference, None, None, options) if reference else str(person_id)
         photo = _photo(image, box, None, options)
-        return replies.verification(self.services.recognition.verify(photo, against, select))
+        return replies.verification(self._within(options.false_match_rate).recognition.verify(photo, against, select))
 
     def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[list[Event]]:
         """The events of each short step of the work. Most steps have none."""
         reported = -math.inf
-        for step in self.services.indexing.index(video, filename, options.fps, options.min_face):
+        for step in self._within(options.false_match_rate).indexing.index(
+            video, filename, options.fps, options.min_face
+        ):
             events = [Event(type="track", track=replies.track(track)) for track in step.tracks]
             if time.monotonic() > reported + _PROGRESS_SECONDS:
                 reported = time.monotonic()
@@ -75,52 +80,83 @@ class Operations:
             yield from events
 
     def examine(
-        self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, options: faces.DetectOptions, *, force: bool,
-    ) -> Examined:  # fmt: skip
+        self,
+        images: Sequence[Upload],
+        landmarks: Sequence[Upload],
+        form: persons.EnrollFields,
+        options: faces.SeekOptions,
+    ) -> Examined:
         """The first half of `enroll`, which computes."""
-        check = Check.NONE if force else Check.STRICT
-        request = Request(images, name, person_id, landmarks, check, select, options.min_face)
-        return self.services.enrollment.examine(request)
+        check = Check.NONE if form.force else Check.STRICT
+        metadata = None if form.metadata is None else parse_metadata(form.metadata)
+        request = Request(
+            images, form.name, form.person_id, landmarks, check, form.select, options.min_face, form.external_id,
+            metadata, _box(form.box) if form.box else None,
+        )  # fmt: skip
+        return self._within().enrollment.examine(request)
 
     def store(self, examined: Examined) -> persons.EnrollReply:
         """The second half, which may have to wait for other writers."""
-        return replies.enrollment(self.services.enrollment.store(examined))
+        return replies.enrollment(self.services.within(examined.status.collection.key).enrollment.store(examined))
 
     def enroll(
-        self, images: Sequence[Upload], landmarks: Sequence[Upload], name: str | None, person_id: str | None,
-        select: Select, options: faces.DetectOptions, *, force: bool,
-    ) -> persons.EnrollReply:  # fmt: skip
-        return self.store(self.examine(images, landmarks, name, person_id, select, options, force=force))
+        self,
+        images: Sequence[Upload],
+        landmarks: Sequence[Upload],
+        form: persons.EnrollFields,
+        options: faces.SeekOptions,
+    ) -> persons.EnrollReply:
+        return self.store(self.examine(images, landmarks, form, options))
+
+    def create_person(self, body: persons.NewPerson) -> persons.Person:
+        return replies.person(self._within().persons.create(Details(body.name, body.external_id, body.metadata or {})))
 
     def list_persons(self, options: persons.PageOptions) -> persons.PersonPage:
-        after = int(options.cursor or 0)
-        page = self.services.persons.page(after, options.limit, options.name or None, options.search or None)
-        items = [replies.person(person) for person in page.items]
-        return persons.PersonPage(items=items, total=page.total, next_cursor=str(page.next_after or "") or None)
+        listing = Listing(options.sort, options.name or None, options.external_id, options.search or None)
+        page = self._within().persons.page(listing, _position(options.cursor), options.limit)
+        cursor = page.next_after and _cursor(page.next_after, options.sort)
+        return persons.PersonPage(items=[*map(replies.person, page.items)], total=page.total, next_cursor=cursor)
 
     def get_person(self, person_id: str) -> persons.PersonDetail:
-        person, samples = self.services.persons.show(person_id)
-        listed = [replies.sample(sample) for sample in samples]
-        return persons.PersonDetail(id=person.id, name=person.name, created_at=person.created_at, samples=listed)
+        person, samples = self._within().persons.show(person_id)
+        return persons.PersonDetail.model_validate(vars(person) | {"samples": [*map(replies.sample, samples)]})
 
-    def rename_person(self, person_id: str, body: persons.Rename) -> persons.Person:
-        return replies.person(self.services.persons.rename(person_id, body.name))
+    def update_person(self, person_id: str, body: persons.PersonChange) -> persons.Person:
+        given = {"name": body.name or "", "external_id": body.external_id, "metadata": body.metadata or {}}
+        changes = {field: given[field] for field in body.model_fields_set}
+        return replies.person(self._within().persons.describe(person_id, changes))
 
-    def erase_person(self, person_id: str) -> None:
-        self.services.persons.erase(person_id)
+    def merge_persons(self, person_id: str, body: persons.Merge) -> persons.Person:
+        return replies.person(self._within().persons.merge(body.person_id, person_id))
+
+    def erase_person(self, person_id: str) -> bool:
+        """This and other erasures return whether the last byte is gone."""
+        return self._within().persons.erase(person_id)
 
     def get_sample(self, person_id: str, sample_id: str) -> persons.SampleDetail:
-        return replies.sample_detail(self.services.persons.sample(person_id, sample_id))
+        return replies.sample_detail(self._within().persons.sample(person_id, sample_id))
 
     def correct_sample(self, person_id: str, sample_id: str, body: persons.Correction) -> persons.SampleDetail:
-        return replies.sample_detail(self.services.persons.correct(person_id, sample_id, body.points))
+        return replies.sample_detail(self._within().persons.correct(person_id, sample_id, body.points))
 
-    def erase_sample(self, person_id: str, sample_id: str) -> None:
-        self.services.persons.erase_sample(person_id, sample_id)
+    def erase_sample(self, person_id: str, sample_id: str) -> bool:
+        return self._within().persons.erase_sample(person_id, sample_id)
+
+    def _within(self, false_match_rate: float | None = None) -> Scope:
+        return self.services.within(self.collection, false_match_rate)
 
 
-def _photo(image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions) -> Photo:
+def _cursor(position: Position, order: PersonOrder) -> str:
+    """It holds a name only if the list is sorted by them."""
+    return f"{position.key}.{position.folded_name.encode().hex()}" if order is PersonOrder.NAME else str(position.key)
+
+
+def _position(cursor: str) -> Position | None:
+    key, _, name = cursor.partition(".")
+    return Position(int(key), bytes.fromhex(name).decode(errors="replace").replace("\0", "")) if key else None
+
+
+def _photo(image: Upload, box: str | None, landmarks: Upload | None, options: faces.SeekOptions) -> Photo:
     labels = single(image.filename, landmarks) if landmarks else None
     return Photo(image, labels, _box(box) if box else None, options.min_face)
 

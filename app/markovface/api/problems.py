@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from markovface.api.access import Role, admit
+from markovface.api.callers import identify
 from markovface.api.compreface import faults
 from markovface.api.schemas.problems import Problem
 from markovface.core.errors import MarkovFaceError, UnavailableError, invalid_request
@@ -55,7 +55,7 @@ def install(app: FastAPI) -> None:
             return await ours(request, UnavailableError("no_space", "The upload cannot be held: the disk may be full."))
         try:
             if error.status_code in _NO_ROUTE:  # a wrong key is the likelier mistake, so it is reported first
-                admit(request, Role.RECOGNIZE)
+                await identify(request, in_outage=True)
         except MarkovFaceError as refusal:
             return await ours(request, refusal)
         cause = MarkovFaceError(_NO_ROUTE.get(error.status_code, "bad_request"), error.detail)

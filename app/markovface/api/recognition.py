@@ -4,16 +4,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, UploadFile
 
-from markovface.api.access import GuardedRoute, Role, allow
+from markovface.api.access import StrictRoute, allow
+from markovface.api.callers import Role
 from markovface.api.problems import documented
-from markovface.api.runtime import RuntimeDep
-from markovface.api.schemas.faces import DetectOptions, DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.runtime import OperationsDep, RuntimeDep
+from markovface.api.schemas.faces import (
+    DetectOptions,
+    DetectReply,
+    MatchOptions,
+    RecognizeReply,
+    SearchOptions,
+    VerifyReply,
+)
 from markovface.api.schemas.info import Info
 from markovface.api.uploads import OptionalFile, read_optional, read_upload
 from markovface.core.domain import Select
 from markovface.core.limits import MAX_REQUEST_BYTES
 
-router = APIRouter(tags=["recognition"], responses=documented(413, 422), route_class=GuardedRoute)
+router = APIRouter(tags=["recognition"], responses=documented(404, 413, 422), route_class=StrictRoute)
 
 Image = Annotated[UploadFile, File(description="A photo.")]
 BoxText = Annotated[str | None, Form(description="`x,y,width,height` of a face. Replaces detection.")]
@@ -24,6 +32,7 @@ Landmarks = Annotated[OptionalFile, File(description="A landmark file. Replaces 
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def recognize(
     runtime: RuntimeDep,
+    operations: OperationsDep,
     *,
     image: Image,
     box: BoxText = None,
@@ -31,14 +40,16 @@ async def recognize(
     options: Annotated[SearchOptions, Query()],
 ) -> RecognizeReply:
     """Every face in the photo, largest first, with ranked candidates. `match` is null for a stranger."""
-    operation = runtime.operations.recognize
-    return await runtime.compute(lambda: operation(read_upload(image), box, read_optional(landmarks), options))
+    return await runtime.compute(
+        lambda: operations.recognize(read_upload(image), box, read_optional(landmarks), options)
+    )
 
 
 @router.post("/detect")
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def detect(
     runtime: RuntimeDep,
+    operations: OperationsDep,
     *,
     image: Image,
     box: BoxText = None,
@@ -46,31 +57,30 @@ async def detect(
     options: Annotated[DetectOptions, Query()],
 ) -> DetectReply:
     """Boxes, GP-ASM landmarks, pose and quality. Given some landmarks, it completes them by constrained search."""
-    operation = runtime.operations.detect
-    return await runtime.compute(lambda: operation(read_upload(image), box, read_optional(landmarks), options))
+    return await runtime.compute(lambda: operations.detect(read_upload(image), box, read_optional(landmarks), options))
 
 
-@router.post("/verify", responses=documented(404, 409))
+@router.post("/verify", responses=documented(409))
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify(
     runtime: RuntimeDep,
+    operations: OperationsDep,
     *,
     image: Image,
     person_id: Annotated[str | None, Form(description="The enrolled person to compare with.")] = None,
     reference: Annotated[OptionalFile, File(description="Or a second photo to compare with.")] = None,
     box: BoxText = None,
     select: Annotated[Select, Form(description="Which face to take from a photo with several.")] = Select.ONLY,
-    options: Annotated[DetectOptions, Query()],
+    options: Annotated[MatchOptions, Query()],
 ) -> VerifyReply:
     """Whether the face in `image` is this person's."""
-    operation = runtime.operations.verify
     return await runtime.compute(
-        lambda: operation(read_upload(image), box, person_id, read_optional(reference), select, options)
+        lambda: operations.verify(read_upload(image), box, person_id, read_optional(reference), select, options)
     )
 
 
 @router.get("/info")
 @allow(Role.RECOGNIZE)
-def get_info(runtime: RuntimeDep) -> Info:
+def get_info(operations: OperationsDep) -> Info:
     """The version, the features and the detector in use, and notices for whoever runs the service."""
-    return runtime.operations.info()
+    return operations.info()

@@ -20,23 +20,23 @@ def box(found: Box) -> faces.Box:
     return faces.Box(x=x, y=y, width=round(found.x + found.width) - x, height=round(found.y + found.height) - y)
 
 
-def detection(scene: Scene[FaceObservation]) -> faces.DetectReply:
-    found = [_detected(face, face.landmarks) for face in scene.faces]
-    return faces.DetectReply(image=_image(scene), faces=found)
+def detection(scene: Scene[FaceObservation], options: faces.DetectOptions) -> faces.DetectReply:
+    found = [_detected(face, face.landmarks, options) for face in scene.faces]
+    return faces.DetectReply(image=_image(scene), model=scene.tag, faces=found)
 
 
-def recognition(scene: Scene[Identification], *, explain: bool) -> faces.RecognizeReply:
+def recognition(scene: Scene[Identification], options: faces.SearchOptions) -> faces.RecognizeReply:
     found = [
         faces.RecognizedFace(
-            **dict(_detected(one.face, one.landmarks)),
+            **dict(_detected(one.face, one.landmarks, options)),
             match=_match(one.match),
             reason=one.reason,
             candidates=[faces.Candidate.model_validate(_who(c) | vars(c)) for c in one.candidates],
-            chain=_chain(one.top_down) if explain and one.top_down else None,
+            chain=_chain(one.top_down) if options.explain and one.top_down else None,
         )
         for one in scene.faces
     ]
-    return faces.RecognizeReply(image=_image(scene), faces=found)
+    return faces.RecognizeReply(image=_image(scene), model=scene.tag, faces=found)
 
 
 def verification(scene: Scene[Identification]) -> faces.VerifyReply:
@@ -105,12 +105,13 @@ def _image(scene: Scene[Any]) -> faces.ImageSize:
     return faces.ImageSize(width=scene.width, height=scene.height, min_face=scene.min_face)
 
 
-def _detected(face: FaceObservation, landmarks: Array) -> faces.DetectedFace:
+def _detected(face: FaceObservation, landmarks: Array, options: faces.DetectOptions) -> faces.DetectedFace:
     return faces.DetectedFace(
         box=box(face.box),
         landmarks=landmarks.round(2).tolist() if face.aligned else None,
         pose=faces.Pose(**vars(face.pose)),
         quality=_quality(face.quality),
+        embedding=face.features.vector.tolist() if options.embedding and face.features else None,
     )
 
 
@@ -118,8 +119,8 @@ def _quality(quality: domain.Quality) -> faces.Quality:
     return faces.Quality(score=round(quality.score, 4), problems=list(quality.problems))
 
 
-def _who(candidate: Candidate) -> dict[str, str]:
-    return {"person_id": candidate.entry.id, "name": candidate.entry.name}
+def _who(candidate: Candidate) -> dict[str, Any]:
+    return {"person_id": candidate.entry.id, "name": candidate.entry.name, "external_id": candidate.entry.external_id}
 
 
 def _match(candidate: Candidate | None) -> faces.Match | None:

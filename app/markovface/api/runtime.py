@@ -6,20 +6,20 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
+from markovface.api.administration import Administration
 from markovface.api.operations import Operations
-from markovface.core.errors import MarkovFaceError, UnavailableError
+from markovface.core.errors import UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
 from markovface.core.resources import follow_parent
 from markovface.core.settings import Settings
-from markovface.services.wiring import Services, open_services
+from markovface.services.wiring import Scope, Services, open_services
 
 T = TypeVar("T")
-_CATCH_UP_SECONDS = 5
 _WRITERS = 2  # the database takes one at a time, so more would only wait, or retrain the same person in vain
 
 
@@ -47,7 +47,7 @@ class Runtime:
     """
 
     def __init__(self, services: Services, computers: ThreadPoolExecutor, writers: ThreadPoolExecutor) -> None:
-        self.services, self.operations = services, Operations(services)
+        self.services, self.administration = services, Administration(services)
         self._computers, self._writers = computers, writers
         self._photos, self._writes, self._videos = map(_Queue, ("photos", "changes", "videos"))
 
@@ -78,27 +78,20 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
         ThreadPoolExecutor(settings.threads, "compute") as pool,
         ThreadPoolExecutor(_WRITERS, "write") as writers,
     ):
-        everyone, stop = threading.Barrier(settings.threads), threading.Event()
+        everyone = threading.Barrier(settings.threads)
 
         def warm_up(_: int) -> None:
             everyone.wait()  # so that each thread takes one of these
             services.warm_up()
 
-        def keep_up() -> None:
-            """So that even an idle worker forgets a person whom another has erased."""
-            while not stop.wait(_CATCH_UP_SECONDS):
-                with suppress(MarkovFaceError):
-                    services.gallery.snapshot()
-
         list(pool.map(warm_up, range(settings.threads)))
         gc.collect()
         gc.freeze()  # or a request now and then waits for a sweep over the whole gallery
-        threading.Thread(target=keep_up, daemon=True).start()
+        services.keep_up()
         follow_parent()
         try:
             yield Runtime(services, pool, writers)
         finally:
-            stop.set()
             gc.unfreeze()
 
 
@@ -107,4 +100,16 @@ async def _runtime(request: Request) -> Runtime:
     return runtime
 
 
+async def _operations(request: Request) -> Operations:
+    return Operations(request.state.runtime.services, request.state.collection)
+
+
+async def _scope(request: Request) -> Scope:
+    services: Services = request.state.runtime.services
+    return services.within(request.state.collection)
+
+
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
+# The only ways to a collection's contents: those of the one that the caller asked for and may reach.
+OperationsDep = Annotated[Operations, Depends(_operations)]
+ScopeDep = Annotated[Scope, Depends(_scope)]

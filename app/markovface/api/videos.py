@@ -6,15 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, File, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from markovface.api.access import GuardedRoute, Role, allow
+from markovface.api.access import StrictRoute, allow
+from markovface.api.callers import Role
 from markovface.api.problems import documented
-from markovface.api.runtime import Runtime, RuntimeDep
+from markovface.api.runtime import OperationsDep, Runtime, RuntimeDep
 from markovface.api.schemas.problems import Problem
 from markovface.api.schemas.videos import NDJSON, Event, VideoIndex, VideoOptions
 from markovface.core.errors import MarkovFaceError
 from markovface.core.limits import MAX_VIDEO_BYTES
 
-router = APIRouter(tags=["recognition"], route_class=GuardedRoute)
+router = APIRouter(tags=["recognition"], route_class=StrictRoute)
 
 
 async def _slot(runtime: RuntimeDep) -> AsyncIterator[None]:
@@ -26,17 +27,18 @@ async def _slot(runtime: RuntimeDep) -> AsyncIterator[None]:
     "/videos/index",
     response_model=VideoIndex,
     dependencies=[Depends(_slot)],
-    responses={200: {"content": {NDJSON: {}}}, **documented(413, 422)},
+    responses={200: {"content": {NDJSON: {}}}, **documented(404, 413, 422)},
 )
 @allow(Role.RECOGNIZE, MAX_VIDEO_BYTES)
 async def index_video(
     request: Request,
     runtime: RuntimeDep,
+    operations: OperationsDep,
     video: Annotated[UploadFile, File(description="MP4, MOV, MKV, WebM or GIF.")],
     options: Annotated[VideoOptions, Query()],
 ) -> Response:
     """Who is on screen, when, and facing where. With `Accept: application/x-ndjson` the reply is a stream."""
-    events = _in_turns(runtime, runtime.operations.index_steps(video.file, video.filename or "upload", options))
+    events = _in_turns(runtime, operations.index_steps(video.file, video.filename or "upload", options))
     first = await anext(events)  # so that a file that does not open gets an error status, in a stream too
     if NDJSON in request.headers.get("accept", ""):
         return StreamingResponse(_lines(first, events), media_type=NDJSON, headers={"X-Accel-Buffering": "no"})

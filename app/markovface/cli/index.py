@@ -14,8 +14,10 @@ from markovface.core.domain import ORIENTATION_STEP, IndexFormat
 from markovface.library.client import MarkovFace
 
 
-def run(faces: MarkovFace, video: Path, fps: float, min_face: int | None, form: IndexFormat) -> bytes:
-    events = _with_progress(faces.video_events(video, fps=fps, min_face=min_face))
+def run(
+    faces: MarkovFace, video: Path, fps: float, min_face: int | None, rate: float | None, form: IndexFormat
+) -> bytes:
+    events = _with_progress(faces.video_events(video, fps=fps, min_face=min_face, false_match_rate=rate))
     return _WRITERS[form](VideoIndex.of(events)).encode()
 
 

@@ -8,35 +8,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from markovface.cli import administration
 from markovface.cli.console import messages, output, progress
-from markovface.core.domain import DEFAULT_FPS, FeatureKind, IndexFormat, Select
+from markovface.cli.options import Collection, FalseMatchRate, Key, MinFace, Url, library
+from markovface.core.domain import DEFAULT_COLLECTION, DEFAULT_FPS, FeatureKind, IndexFormat, Select
 from markovface.core.errors import InputError, MarkovFaceError
-from markovface.core.limits import MAX_CANDIDATES, MAX_MIN_FACE, MAX_VIDEO_FPS
+from markovface.core.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
 from markovface.core.logs import log_config
 
 if TYPE_CHECKING:
     from markovface.core.settings import Settings
-    from markovface.library.client import MarkovFace
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-Url = Annotated[
-    str | None, typer.Option(envvar="MARKOVFACE_URL", help="A server to use instead of the local database.")
-]
-Key = Annotated[str | None, typer.Option(envvar="MARKOVFACE_KEY", help="Its API key.")]
-MinFace = Annotated[int | None, typer.Option(min=1, max=MAX_MIN_FACE, help="The smallest face to seek, in pixels.")]
+cli.add_typer(administration.collections, name="collections")
+cli.add_typer(administration.keys, name="keys")
 
 
 def _settings() -> "Settings":
     from markovface.core.settings import load_settings
 
     return load_settings()
-
-
-def _library(url: str | None, key: str | None) -> "MarkovFace":
-    from markovface.library.client import MarkovFace
-
-    return MarkovFace(url=url or None, key=key)
 
 
 def _show_version(asked: bool) -> None:
@@ -56,7 +48,7 @@ def _options(
 
 @cli.command()
 def serve(
-    host: Annotated[str, typer.Option(help="Any address but loopback needs MARKOVFACE_API_KEYS.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes. By default one a core, up to four.")] = None,
 ) -> None:
@@ -73,13 +65,14 @@ def enroll(
     select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
     force: Annotated[bool, typer.Option("--force", help="Accept photos that do not pass as the person.")] = False,
     min_face: MinFace = None,
+    collection: Collection = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
     """Enroll each subfolder's photos under its name. Exits with 1 if any photo is refused."""
     from markovface.cli.enroll import run
 
-    with _library(url, key) as faces:
+    with library(url, key, collection) as faces:
         whole = run(faces, folder, select, min_face, force=force)
     raise typer.Exit(0 if whole else 1)
 
@@ -92,14 +85,16 @@ def recognize(
     annotate: Annotated[Path | None, typer.Option(file_okay=False, help="A folder for annotated copies.")] = None,
     top_k: Annotated[int, typer.Option(min=1, max=MAX_CANDIDATES, help="Candidates for each face in JSON.")] = 5,
     min_face: MinFace = None,
+    false_match_rate: FalseMatchRate = None,
+    collection: Collection = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
     """Say who is in photos. Exits with 1 if a file cannot be read."""
-    from markovface.cli.recognize import run
+    from markovface.cli.recognize import Options, run
 
-    with _library(url, key) as faces:
-        whole = run(faces, files, top_k, min_face, annotate, as_json=as_json)
+    with library(url, key, collection) as faces:
+        whole = run(faces, files, Options(top_k, min_face, false_match_rate, annotate), as_json=as_json)
     raise typer.Exit(0 if whole else 1)
 
 
@@ -111,6 +106,8 @@ def index(
     target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
     fps: Annotated[float, typer.Option(min=0.01, max=MAX_VIDEO_FPS, help="Frames looked at a second.")] = DEFAULT_FPS,
     min_face: MinFace = None,
+    false_match_rate: FalseMatchRate = None,
+    collection: Collection = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
@@ -121,45 +118,54 @@ def index(
     if target and target.exists() and target.samefile(video):
         raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
     form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
-    with written_whole(target) if target else nullcontext(sys.stdout.buffer) as file, _library(url, key) as faces:
-        file.write(run(faces, video, fps, min_face, form))
+    with (
+        written_whole(target) if target else nullcontext(sys.stdout.buffer) as file,
+        library(url, key, collection) as faces,
+    ):
+        file.write(run(faces, video, fps, min_face, false_match_rate, form))
 
 
 @cli.command()
 def export(
     target: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="A new file, such as faces.jsonl.")],
     names: Annotated[
-        list[str] | None, typer.Option("--person", help="A name; repeat for several. By default, all.")
+        list[str] | None,
+        typer.Option("--person", help="A name or an external id; repeat for several. By default, all."),
     ] = None,
+    collection: Annotated[str | None, typer.Option(help="By default `default`.")] = None,
 ) -> None:
-    """Write persons, with their stored faces and landmarks, to a file that `import` reads."""
+    """Write a collection's persons, with their stored faces and landmarks, to a file that `import` reads."""
     from markovface.cli.files import written_whole
     from markovface.services import transfer
-    from markovface.services.gallery import Gallery
-    from markovface.services.persons import Persons
     from markovface.services.wiring import open_storage
 
     if target.exists():
         raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
-    with open_storage(_settings(), "read") as (database, engines), written_whole(target) as file:
-        persons = Persons(database, Gallery(database, engines))
-        count = transfer.export(
-            database, [*map(persons.named, names)] if names else persons.everybody(), file, progress
-        )
+    with open_storage(_settings(), "read") as (database, _), written_whole(target) as file:
+        chosen = DEFAULT_COLLECTION if collection is None else collection
+        count = transfer.export(database, chosen, names or (), file, progress)
+        others = 0 if names or collection else transfer.other_collections(database)
     output.print(f"Persons exported: {count}.")
+    if others:
+        messages.print(f"That is the collection `default`. Export each of the {others} others with --collection.")
 
 
 @cli.command("import")
 def import_(
     source: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="From `export`.")],
-    merge: Annotated[bool, typer.Option("--merge", help="Take a person of the same name for the same one.")] = False,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Take a person of the same external id or name for the same one.")
+    ] = False,
+    collection: Annotated[str, typer.Option(help="It is made if there is none of this name.")] = DEFAULT_COLLECTION,
 ) -> None:
     """Add the persons of an export, with this database's features. Exits with 1 if any is refused."""
     from markovface.services import transfer
     from markovface.services.wiring import open_services
 
     with open_services(_settings()) as services:
-        result = transfer.import_(services.database, services.gallery, source, progress, merge=merge)
+        result = transfer.import_(services, collection, source, progress, merge=merge)
+    if result.new_collection:
+        messages.print("The collection was made.")
     output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
     for line in result.refused:
         messages.print(f"Refused: {line}")

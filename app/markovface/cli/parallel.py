@@ -52,7 +52,7 @@ class Lanes:
     def _run(self, job: Callable[[MarkovFace], R]) -> R:
         helper = self._idle.get()
         try:
-            return helper.submit(_help, job).result() if helper else job(self._faces)
+            return helper.submit(_help, job, self._faces.collection).result() if helper else job(self._faces)
         except BrokenExecutor:
             detail = "A helper process died. If memory is short, lower MARKOVFACE_THREADS."
             raise UnavailableError("helper_died", detail) from None
@@ -75,5 +75,5 @@ def _start() -> None:
     _own_library().info()
 
 
-def _help(job: Callable[[MarkovFace], R]) -> R:
-    return job(_own_library())
+def _help(job: Callable[[MarkovFace], R], collection: str | None) -> R:
+    return job(_own_library() if collection is None else _own_library().within(collection))

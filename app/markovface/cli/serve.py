@@ -20,10 +20,6 @@ _MOST_WORKERS = 4  # unless more are asked for: each holds the models and the ga
 
 
 def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
-    if not (settings.has_keys or is_loopback(host)):
-        raise SetupError(
-            "keys_needed", f"On {host} others could reach the stored faces. Set MARKOVFACE_API_KEYS first."
-        )
     # About half of a request holds Python's global lock, so it takes processes to use more cores fully.
     if "threads" not in settings.model_fields_set:
         cores = settings.threads
@@ -33,7 +29,7 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
 
     # In a process of its own, which takes the compiler's memory with it.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
-        if fault := apart.submit(_prepare, settings).result():
+        if fault := apart.submit(_prepare, settings, host).result():
             raise SetupError("cannot_start", fault)
 
     with TemporaryDirectory(prefix="markovface-metrics-") as counts:
@@ -52,15 +48,25 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
         )
 
 
-def _prepare(settings: Settings) -> str | None:
+def _prepare(settings: Settings, host: str) -> str | None:
     """Migrates, downloads, rebuilds and compiles once, before any worker starts. Returns what failed."""
     from markovface.services.binding import upgrade
     from markovface.services.wiring import open_storage
 
     logging.config.dictConfig(log_config(structured=True))
     try:
+        if not (settings.has_keys or is_loopback(host) or _has_stored_keys(settings)):
+            advice = "Set MARKOVFACE_API_KEYS first, or run `markovface keys create --role manage`."
+            return f"On {host} others could reach the stored faces. {advice}"
         with open_storage(settings) as (database, engines):
             upgrade(database, engines, settings.features, progress).exercise()
     except MarkovFaceError as error:
         return error.detail
     return None
+
+
+def _has_stored_keys(settings: Settings) -> bool:
+    from markovface.services.wiring import open_storage
+
+    with open_storage(settings, "read") as (database, _):
+        return database.is_current and database.state().keyed

@@ -1,14 +1,10 @@
 """The product's vocabulary."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Protocol, TypeVar
-
-from markovface.core.errors import InputError
-from markovface.core.limits import MAX_NAME_LENGTH
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:  # a client of a server does not load NumPy
     from markovface.core.arrays import Array
@@ -18,6 +14,9 @@ Point = tuple[float, float] | None
 Points = list[Point] | dict[str, Point]  # in the order of a landmark scheme, or by name
 ORIENTATION_STEP = 22.5  # degrees of yaw
 DEFAULT_FPS = 5.0
+DEFAULT_COLLECTION = "default"
+CollectionRef = str | int  # a name, or a serial number, which no later collection of that name gets
+Metadata = dict[str, Any]
 
 
 class FeatureKind(StrEnum):
@@ -68,6 +67,22 @@ class IndexFormat(StrEnum):
     VTT = "vtt"
 
 
+class PersonOrder(StrEnum):
+    """How a list of persons is sorted."""
+
+    OLDEST = "oldest"
+    NEWEST = "newest"
+    NAME = "name"
+
+
+class KeyRole(StrEnum):
+    """What a stored key may do. Each role includes those before it."""
+
+    RECOGNIZE = "recognize"
+    RECORD = "record"
+    MANAGE = "manage"
+
+
 class LandmarkSource(StrEnum):
     """Whether the user gave all of a sample's points, some or none."""
 
@@ -114,15 +129,63 @@ class Upload:
 
 
 @dataclass(frozen=True)
+class CollectionSettings:
+    """What a collection does otherwise than the service. None is the service's way."""
+
+    false_match_rate: float | None = None
+    min_face: int | None = None  # pixels
+    keep_days: int | None = None
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A list of persons that shares nothing with any other."""
+
+    key: int  # a serial number
+    name: str
+    settings: CollectionSettings
+    persons: int
+    enrolled: int  # those of them who have samples
+    revision: int  # of the database, when anything in the collection last changed
+
+
+@dataclass(frozen=True)
+class Key:
+    """An API key without its secret. One without a collection reaches all."""
+
+    id: str
+    role: KeyRole
+    collection: str | None
+    collection_key: int | None
+    label: str | None
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a user says of a person."""
+
+    name: str
+    external_id: str | None = None
+    metadata: Metadata = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Person:
     """Somebody who is enrolled, with the number of their samples."""
 
     key: int  # a serial number; `id` is the public one
     id: str
     name: str
+    external_id: str | None
+    metadata: Metadata
     samples: int
     created_at: datetime
     revision: int  # of the database, when the person last changed
+
+    @property
+    def details(self) -> Details:
+        return Details(self.name, self.external_id, self.metadata)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,17 +224,3 @@ class Progress(Protocol):
 
 def quietly(items: Sequence[T], _description: str, /) -> Iterable[T]:
     return items
-
-
-def normal_name(text: str) -> str:
-    """Names are compared in this form."""
-    return unicodedata.normalize("NFC", text).strip()
-
-
-def clean_name(text: str) -> str:
-    name = normal_name(text)
-    if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise InputError("bad_name", f"A name has 1 to {MAX_NAME_LENGTH} characters, not counting outer spaces.")
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-        raise InputError("bad_name", "A name cannot hold control characters or broken Unicode.")
-    return name

@@ -39,7 +39,7 @@ class RefusedError(InputError):
 
 
 class NotFoundError(MarkovFaceError):
-    """No such person or sample."""
+    """No such collection, person, sample or key."""
 
 
 class ConflictError(MarkovFaceError):
@@ -66,7 +66,17 @@ class OutdatedError(Exception):
     """What some work relied on has been erased or rebuilt since. It never reaches the user: the work begins again."""
 
 
+def quoted(text: str) -> str:
+    """A caller's own word in a message: short, and without anything that is not printable."""
+    return "`" + "".join(character if character.isprintable() else "?" for character in text[:80]) + "`"
+
+
 def invalid_request(problems: Sequence[Mapping[str, Any]]) -> InputError:
     """From the errors of a validation by pydantic."""
-    causes = (f"{'.'.join(map(str, problem['loc'][:2]))}: {problem['msg']}." for problem in problems[:5])
-    return InputError("invalid_request", " ".join(causes))
+
+    def cause(problem: Mapping[str, Any]) -> str:
+        if problem["type"] == "extra_forbidden":
+            return f"Unknown key: {quoted(str(problem['loc'][-1]))}."
+        return f"{'.'.join(map(str, problem['loc'][:2]))}: {problem['msg']}."
+
+    return InputError("invalid_request", " ".join(map(cause, problems[:5])))

@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from markovface.core.domain import DetectorKind, FeatureKind, PoseKind
 from markovface.core.errors import SetupError
+from markovface.core.limits import MAX_FALSE_MATCH_RATE
 from markovface.core.resources import available_cores
 
 _PREFIX = "MARKOVFACE_"
@@ -33,8 +34,9 @@ class Settings(BaseSettings):
     pose_model: PoseKind = PoseKind.RICH
     model_dir: Path | None = None
     trained_models: Path | None = None
-    false_match_rate: float | None = Field(None, gt=0, le=0.1)
+    false_match_rate: float | None = Field(None, gt=0, le=MAX_FALSE_MATCH_RATE)
     min_face_size: float | None = Field(None, ge=0.01, le=0.5)
+    large_collection: int = Field(50_000, ge=0)
     api_keys: Keys = []
     recognize_keys: Keys = []
     threads: int = Field(default_factory=available_cores, ge=1)

@@ -1,40 +1,50 @@
-"""The library's one class."""
+"""The library's main class."""
 
+import copy
 import io
 import os
-import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from pathlib import PureWindowsPath
-from typing import Any, BinaryIO, Literal, Self, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from markovface.api.schemas.faces import Box, DetectOptions, DetectReply, RecognizeReply, SearchOptions, VerifyReply
+from markovface.api.schemas import faces
+from markovface.api.schemas import persons as bodies
+from markovface.api.schemas.faces import DetectReply, RecognizeReply, VerifyReply
 from markovface.api.schemas.info import Info
-from markovface.api.schemas.persons import (
-    Correction,
-    EnrollReply,
-    PageOptions,
-    Person,
-    PersonDetail,
-    Rename,
-    SampleDetail,
-)
+from markovface.api.schemas.persons import EnrollReply, Person, PersonDetail, SampleDetail
 from markovface.api.schemas.videos import Event, VideoIndex, VideoOptions
-from markovface.core.domain import DEFAULT_FPS, Mode, Select, Upload, clean_name
-from markovface.core.errors import InputError, SetupError, TooLargeError, invalid_request
+from markovface.core.domain import DEFAULT_FPS, Details, Metadata, Mode, PersonOrder, Select
+from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
+from markovface.core.names import (
+    clean_collection_name,
+    clean_details,
+    clean_external_id,
+    clean_metadata,
+    clean_name,
+    metadata_text,
+)
 from markovface.library import inputs
+from markovface.library.administration import Collections, Keys
+from markovface.library.arguments import (
+    UNCHANGED,
+    BoxLike,
+    all_pages,
+    box_text,
+    given,
+    is_one_photo,
+    label_file,
+    label_files,
+    plain_id,
+    valid,
+)
 from markovface.library.backend import Backend
+from markovface.library.connection import Connection
 from markovface.library.inputs import File, Landmarks, Photo, Points
 
-M = TypeVar("M", bound=BaseModel)
-BoxLike = Box | Iterable[float]
 SelectLike = Select | Literal["only", "largest", "central"]
-_PAGE_SIZE = 1000
-_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class _Selection(BaseModel):
@@ -46,23 +56,23 @@ class MarkovFace:
 
     Both ways take the same arguments, return the REST API's replies as typed objects, and raise the same subclasses
     of `MarkovFaceError`. A photo is a path, the bytes of a file, an open file, a Pillow image or an RGB array.
-    `min_face` is the height in pixels of the smallest face to seek.
+    `min_face` is the height in pixels of the smallest face to seek. It and `false_match_rate` replace the collection's.
 
+    It works within one `collection`: by default the key's own, or else `default`.
     `settings` are those of the MARKOVFACE_* variables, which they override, as in `features="sface"`.
     """
 
     def __init__(
         self, *, data_dir: str | os.PathLike[str] | None = None, url: str | None = None, key: str | None = None,
-        **settings: Any,
+        collection: str | None = None, **settings: Any,
     ) -> None:  # fmt: skip
-        self._resources = ExitStack()
-        self.threads: int | None = None  # calls that can compute at a time in this process; None against a server
-        settings |= {} if data_dir is None else {"data_dir": data_dir}
-        if url is not None and settings:
-            raise SetupError(
-                "bad_setting", f"A server has its own settings, so `url` cannot go with `{min(settings)}`."
-            )
-        self._opened: Backend | None = self._local(settings) if url is None else self._remote(url, key)
+        self.collection = None if collection is None else clean_collection_name(collection)
+        self._connection = Connection(url, key, settings | ({} if data_dir is None else {"data_dir": data_dir}))
+        self.threads = self._connection.threads
+        self.collections, self.keys = (
+            Collections(self._connection.administration),
+            Keys(self._connection.administration),
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -72,8 +82,13 @@ class MarkovFace:
 
     def close(self) -> None:
         """Closes the connections to the database or the server."""
-        self._opened = None
-        self._resources.close()
+        self._connection.close()
+
+    def within(self, collection: str) -> Self:
+        """The same for another collection. The two share their models and connections, so closing one closes both."""
+        other = copy.copy(self)
+        other.collection = clean_collection_name(collection)
+        return other
 
     def info(self) -> Info:
         """The version, the features and the detector in use, and any notices."""
@@ -85,27 +100,34 @@ class MarkovFace:
         photos: "Photo | Iterable[Photo]",
         *,
         person_id: str | None = None,
+        external_id: str | None = None,
+        metadata: Metadata | None = None,
+        box: BoxLike | None = None,
         landmarks: "File | Iterable[Landmarks | None]" = (),
         select: SelectLike = Select.ONLY,
         force: bool = False,
         min_face: int | None = None,
     ) -> EnrollReply:
-        """Creates the person, or adds to the person of that name or `person_id`. It is all or nothing.
+        """Creates the person, or adds to the one with that `person_id`, `external_id` or else name. All or nothing.
 
         `landmarks` has an item for each photo, or None. Files are paired with photos by their stems instead, as in the
         API. A photo that does not pass as the person raises `RefusedError`, unless you insist with `force`.
         """
-        sources: list[Any] = [photos] if _is_one_photo(photos) else list(photos)  # type: ignore[arg-type]
+        sources: list[Any] = [photos] if is_one_photo(photos) else list(photos)  # type: ignore[arg-type]
         images = [inputs.photo(source, f"photo-{number}") for number, source in enumerate(sources, 1)]
         if not images:
             raise InputError("no_images", "Give at least one photo.")
-        selection = _valid(_Selection, select=select).select
-        name, person_id = None if name is None else clean_name(name), None if person_id is None else _id(person_id)
+        selection = valid(_Selection, select=select).select
+        name, person_id = None if name is None else clean_name(name), None if person_id is None else plain_id(person_id)
         marks: list[Any] = [landmarks] if inputs.is_one_file(landmarks) else list(landmarks)  # type: ignore[arg-type]
         if max(len(images), len(marks)) > MAX_PHOTOS_PER_REQUEST:  # a server cannot even parse a far longer form
             raise TooLargeError("too_many_photos", f"One call takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
-        files, options = _label_files(images, marks), _valid(DetectOptions, min_face=min_face)
-        return self._backend.enroll(images, files, name, person_id, selection, options, force=bool(force))
+        external_id = None if external_id is None else clean_external_id(external_id)
+        text = None if metadata is None else metadata_text(clean_metadata(metadata))
+        form = bodies.EnrollFields(name, person_id, external_id, text, box_text(box), selection, bool(force))
+        return self._backend.enroll(
+            images, label_files(images, marks), form, valid(faces.SeekOptions, min_face=min_face)
+        )
 
     def recognize(
         self,
@@ -118,12 +140,15 @@ class MarkovFace:
         box: BoxLike | None = None,
         landmarks: "Landmarks | None" = None,
         min_face: int | None = None,
+        false_match_rate: float | None = None,
+        embedding: bool = False,
     ) -> RecognizeReply:
         """Every face, largest first. Act on each one's `match`: it is None for a stranger, and `reason` says why."""
-        options = _valid(
-            SearchOptions, top_k=top_k, mode=mode, shortlist=str(shortlist), explain=explain, min_face=min_face
-        )
-        return self._backend.recognize(inputs.photo(photo), _box_text(box), _label_file(landmarks), options)
+        options = valid(
+            faces.SearchOptions, top_k=top_k, mode=mode, shortlist=str(shortlist), explain=explain, min_face=min_face,
+            false_match_rate=false_match_rate, embedding=embedding,
+        )  # fmt: skip
+        return self._backend.recognize(inputs.photo(photo), box_text(box), label_file(landmarks), options)
 
     def detect(
         self,
@@ -132,10 +157,11 @@ class MarkovFace:
         box: BoxLike | None = None,
         landmarks: "Landmarks | None" = None,
         min_face: int | None = None,
+        embedding: bool = False,
     ) -> DetectReply:
         """Every face's box, landmarks, pose and quality. Given some landmarks, it finds the others."""
-        options = _valid(DetectOptions, min_face=min_face)
-        return self._backend.detect(inputs.photo(photo), _box_text(box), _label_file(landmarks), options)
+        options = valid(faces.DetectOptions, min_face=min_face, embedding=embedding)
+        return self._backend.detect(inputs.photo(photo), box_text(box), label_file(landmarks), options)
 
     def verify(
         self,
@@ -146,25 +172,36 @@ class MarkovFace:
         box: BoxLike | None = None,
         select: SelectLike = Select.ONLY,
         min_face: int | None = None,
+        false_match_rate: float | None = None,
     ) -> VerifyReply:
         """Whether the face in `photo` is that in `reference`, or that of the person with `person_id`."""
         second = None if reference is None else inputs.photo(reference, "reference")
-        selection = _valid(_Selection, select=select).select
-        person_id = None if person_id is None else _id(person_id)
-        options = _valid(DetectOptions, min_face=min_face)
-        return self._backend.verify(inputs.photo(photo), _box_text(box), person_id, second, selection, options)
+        selection = valid(_Selection, select=select).select
+        person_id = None if person_id is None else plain_id(person_id)
+        options = valid(faces.MatchOptions, min_face=min_face, false_match_rate=false_match_rate)
+        return self._backend.verify(inputs.photo(photo), box_text(box), person_id, second, selection, options)
 
     def index_video(
-        self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS, min_face: int | None = None
+        self,
+        video: str | os.PathLike[str] | bytes | BinaryIO,
+        *,
+        fps: float = DEFAULT_FPS,
+        min_face: int | None = None,
+        false_match_rate: float | None = None,
     ) -> VideoIndex:
         """Who is on screen, when, and facing where. `fps` is how many frames a second are looked at."""
-        return VideoIndex.of(self.video_events(video, fps=fps, min_face=min_face))
+        return VideoIndex.of(self.video_events(video, fps=fps, min_face=min_face, false_match_rate=false_match_rate))
 
     def video_events(
-        self, video: str | os.PathLike[str] | bytes | BinaryIO, *, fps: float = DEFAULT_FPS, min_face: int | None = None
+        self,
+        video: str | os.PathLike[str] | bytes | BinaryIO,
+        *,
+        fps: float = DEFAULT_FPS,
+        min_face: int | None = None,
+        false_match_rate: float | None = None,
     ) -> Iterator[Event]:
         """The same while it is worked out: `progress`, each `track` as soon as it has ended, and `done`."""
-        options = _valid(VideoOptions, fps=fps, min_face=min_face)
+        options = valid(VideoOptions, fps=fps, min_face=min_face, false_match_rate=false_match_rate)
         if isinstance(video, str | os.PathLike):
             name = inputs.printable(video)
             with inputs.opened(video, name) as file:
@@ -172,105 +209,64 @@ class MarkovFace:
         else:
             yield from self._backend.index(io.BytesIO(video) if isinstance(video, bytes) else video, "video", options)
 
-    def persons(self, *, name: str = "", search: str = "") -> list[Person]:
-        """Everybody, oldest first; or whoever has exactly this `name`, or `search` as a part of it in any case."""
-        if any(unicodedata.category(character) == "Cs" for character in name + search):
+    def create_person(self, name: str, *, external_id: str | None = None, metadata: Metadata | None = None) -> Person:
+        """A person without photos. Raises `ConflictError` if the external id is taken or, without one, the name."""
+        details = clean_details(Details(name, external_id, {} if metadata is None else metadata))
+        return self._backend.create_person(bodies.NewPerson(**vars(details)))
+
+    def persons(
+        self, *, name: str = "", external_id: str | None = None, search: str = "",
+        sort: PersonOrder | Literal["oldest", "newest", "name"] = PersonOrder.OLDEST,
+    ) -> list[Person]:  # fmt: skip
+        """Everybody; or whoever has exactly this `name` or `external_id`, or `search` as a part of their name."""
+        if any(unicodedata.category(character) == "Cs" for character in name + search + (external_id or "")):
             raise InputError("invalid_request", "A name cannot hold broken Unicode.")
-        found, cursor = [], ""
-        while True:
-            options = _valid(PageOptions, limit=_PAGE_SIZE, cursor=cursor, name=name, search=search)
-            page = self._backend.list_persons(options)
-            found += page.items
-            if not (cursor := page.next_cursor or ""):
-                return found
+        filters = {"name": name, "external_id": external_id, "search": search}
+        return all_pages(self._backend.list_persons, bodies.PageOptions, sort=sort, **filters)
 
     def person(self, person_id: str) -> PersonDetail:
         """With the list of their samples."""
-        return self._backend.get_person(_id(person_id))
+        return self._backend.get_person(plain_id(person_id))
 
     def rename(self, person_id: str, name: str) -> Person:
-        """Raises `ConflictError` if another person has that name."""
-        return self._backend.rename_person(_id(person_id), Rename(name=clean_name(name)))
+        return self.update_person(person_id, name=name)
 
-    def erase(self, person_id: str) -> None:
-        """Erases the person and everything that is stored of them."""
-        self._backend.erase_person(_id(person_id))
+    def update_person(
+        self, person_id: str, *, name: str = UNCHANGED, external_id: str | None = UNCHANGED,
+        metadata: Metadata | None = UNCHANGED,
+    ) -> Person:  # fmt: skip
+        """What is left out stays, and None removes it. Raises `ConflictError` as `create_person` does."""
+        cleaners: dict[str, Any] = {"name": clean_name, "external_id": clean_external_id, "metadata": clean_metadata}
+        changes = given(name=name, external_id=external_id, metadata=metadata)
+        changes = {field: None if value is None else cleaners[field](value) for field, value in changes.items()}
+        return self._backend.update_person(plain_id(person_id), bodies.PersonChange(**changes))
+
+    def merge(self, person_id: str, other_id: str) -> Person:
+        """The other's samples join the first person's, and the other is erased."""
+        return self._backend.merge_persons(plain_id(person_id), bodies.Merge(person_id=plain_id(other_id)))
+
+    def erase(self, person_id: str) -> bool:
+        """Erases the person and everything that is stored of them.
+
+        Returns False if their last bytes have yet to leave the disk, because another program is reading the database.
+        That then happens in the background, or when the database is next opened.
+        """
+        return self._backend.erase_person(plain_id(person_id))
 
     def sample(self, person_id: str, sample_id: str) -> SampleDetail:
         """With the stored face and its landmarks."""
-        return self._backend.get_sample(_id(person_id), _id(sample_id))
+        return self._backend.get_sample(plain_id(person_id), plain_id(sample_id))
 
     def correct_sample(self, person_id: str, sample_id: str, points: Points) -> SampleDetail:
         """Replaces the labels by `points`, in the stored face's pixels. Constrained search finds the others."""
         return self._backend.correct_sample(
-            _id(person_id), _id(sample_id), _valid(Correction, points=inputs.points(points))
+            plain_id(person_id), plain_id(sample_id), valid(bodies.Correction, points=inputs.points(points))
         )
 
-    def erase_sample(self, person_id: str, sample_id: str) -> None:
-        """Erases the sample, and retrains the person without it."""
-        self._backend.erase_sample(_id(person_id), _id(sample_id))
+    def erase_sample(self, person_id: str, sample_id: str) -> bool:
+        """Erases the sample, and retrains the person without it. Returns what `erase` does."""
+        return self._backend.erase_sample(plain_id(person_id), plain_id(sample_id))
 
     @property
     def _backend(self) -> Backend:
-        if (backend := self._opened) is None:
-            raise SetupError("closed", "This MarkovFace has been closed.")
-        return backend
-
-    def _remote(self, url: str, key: str | None) -> Backend:
-        from markovface.library.remote import Remote  # noqa: PLC0415
-
-        return self._resources.enter_context(closing(Remote(url, key)))
-
-    def _local(self, settings: dict[str, Any]) -> Backend:
-        """The vision code is only loaded here."""
-        from markovface.api.operations import Operations  # noqa: PLC0415
-        from markovface.core.settings import load_settings  # noqa: PLC0415
-        from markovface.services.wiring import open_services  # noqa: PLC0415
-
-        if "data_dir" in settings:  # a folder that the program names outranks a database that the environment does
-            settings = {"database_url": None} | settings
-        services = self._resources.enter_context(open_services(load_settings(**settings)))
-        self.threads = services.settings.threads
-        return Operations(services)
-
-
-def _valid(kind: type[M], **values: Any) -> M:
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        raise invalid_request(error.errors()) from None
-
-
-def _id(text: str) -> str:
-    """Text that cannot be an id becomes an id that nobody has. In a URL, "", ".." or "a/b" would name another route."""
-    return text if _ID.fullmatch(text) else "-"
-
-
-def _is_one_photo(photos: object) -> bool:
-    return inputs.is_one_file(photos) or not isinstance(photos, Iterable) or getattr(photos, "ndim", 4) < 4
-
-
-def _box_text(box: BoxLike | None) -> str | None:
-    return None if box is None else ",".join(map(str, vars(box).values() if isinstance(box, Box) else box))
-
-
-def _label_file(landmarks: "Landmarks | None") -> Upload | None:
-    return None if landmarks is None else inputs.landmarks(landmarks)
-
-
-def _label_files(images: list[Upload], landmarks: "Sequence[Landmarks | None]") -> list[Upload]:
-    """Points take the stem of the photo at their place. If another photo has that stem too, it is renamed."""
-    stems = [PureWindowsPath(image.filename).stem for image in images]
-    files = []
-    for place, source in enumerate(landmarks):
-        if source is None:
-            continue
-        if not inputs.has_name(source):
-            if place >= len(images):
-                raise InputError("bad_landmarks", "`landmarks` has more items than there are photos.")
-            if sum(stem.casefold() == stems[place].casefold() for stem in stems) > 1:
-                stems[place] += f"-{place + 1}"
-                suffix = PureWindowsPath(images[place].filename).suffix
-                images[place] = Upload(stems[place] + suffix, images[place].data)
-        files.append(inputs.landmarks(source, stems[place] if place < len(stems) else "landmarks"))
-    return files
+        return self._connection.within(self.collection)

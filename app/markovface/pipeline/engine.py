@@ -61,6 +61,23 @@ class Engine:
     learner: Learner
     sample_pose: PoseEstimator  # always the default model, so that no setting changes what is stored
 
+    @property
+    def dimensions(self) -> int:
+        """Of a face's vector."""
+        return self.observer.embedder.dimensions
+
+    def tuned(self, false_match_rate: float | None = None, min_face: int | None = None) -> "Engine":
+        """With a collection's or a request's own settings, where it has any."""
+        engine = replace(self, finder=replace(self.finder, min_face=min_face)) if min_face else self
+        if false_match_rate is None:
+            return engine
+        decision = replace(self.recognizer.decision, false_match_rate=false_match_rate)
+        recognizer, membership = (
+            replace(self.recognizer, decision=decision),
+            replace(self.membership, decision=decision),
+        )
+        return replace(engine, recognizer=recognizer, membership=membership)
+
     def observe(self, face: Face) -> FaceObservation:
         observation = self.observer.observe(face)
         face.marks.frame.release()

@@ -48,6 +48,7 @@ class FaceFinder:
     detector: Detector  # the cascade, or another
     smallest: float | None = None  # the minimum face height as a share of the shorter side, in place of the usual
     passes: Sequence[Pass] = tuple(PASSES.values())
+    min_face: int | None = None  # the same in pixels, for a request that names none. It outranks `smallest`
 
     @property
     def kind(self) -> DetectorKind:
@@ -59,14 +60,14 @@ class FaceFinder:
         usual = min(_SMALL_PHOTO_SHARE * side, max(_USUAL_PIXELS, _LARGE_PHOTO_SHARE * side))
         unasked = max(self.smallest * side if self.smallest else usual, _MIN_PIXELS)
         affordable = math.sqrt(picture.width * picture.height / _MAX_FACE_POSITIONS)
-        return max(asked or unasked, _MIN_ASKED_PIXELS, affordable)
+        return max(asked or self.min_face or unasked, _MIN_ASKED_PIXELS, affordable)
 
     def find(self, picture: Picture, expected: Sequence[Similarity] = (), min_face: int | None = None) -> list[Face]:
         """Every face, largest first. `expected` are the places of faces in the previous video frame."""
         height, side = self.min_face_height(picture, min_face), min(picture.width, picture.height)
         if side < _SIZE_TOLERANCE * _MIN_VISIBLE_SHARE * height:  # the scans would pad such a strip many times over
             return []
-        rolled = height if min_face or self.smallest else max(height, _ROLLED_SHARE * side)
+        rolled = height if min_face or self.min_face or self.smallest else max(height, _ROLLED_SHARE * side)
         search = Search(picture, self.detector, self.cascade, height, rolled, expected)
         for step in self.passes:
             if step.when(search):

@@ -1,20 +1,18 @@
 """Finds the persons nearest to a vector."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from markovface.core.arrays import Array
 from markovface.vision.kernels import kernel
 from markovface.vision.matching.records import PersonFeatures
 
 _BLOCK = 256  # persons. A write makes one block anew, and the next snapshot shares all the others
-_SPARE = 8  # persons preselected beyond those wanted, in case rounding has swapped some
+SPARE = 8  # persons preselected beyond those wanted, in case rounding has swapped some
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -24,15 +22,38 @@ class Entry:
     id: str
     name: str
     features: PersonFeatures
+    external_id: str | None = None
+    key: int = 0  # this and the next are those of a stored person
+    revision: int = 0
+
+
+class Neighbours(NamedTuple):
+    """Persons, nearest first, and the exact distance to each one's nearest template."""
+
+    entries: Sequence[Entry]
+    distances: Array
+    exact: bool  # or else nearer persons may have been missed
 
 
 class Index(Protocol):
     """The persons who can be recognised. Threads may share one."""
 
+    efforts: int  # how many ways it has to search, each slower and surer than the last
+
     def __len__(self) -> int: ...
 
-    def nearest(self, vector: Array, count: int) -> tuple[Sequence[Entry], Array]:
-        """Up to `count` persons, nearest first, and the exact distance to each one's nearest template."""
+    def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
+        """Up to `count` persons."""
+
+
+def ranked(entries: Sequence[Entry], vector: Array, count: int, *, exact: bool) -> Neighbours:
+    """The nearest `count` of some candidates."""
+    templates = [entry.features.templates for entry in entries]
+    starts = np.cumsum([0, *map(len, templates[:-1])])
+    offsets = np.concatenate(templates, dtype=np.float64) - vector
+    distances = np.sqrt(np.minimum.reduceat(np.vecdot(offsets, offsets), starts))
+    order = sorted(range(len(entries)), key=lambda i: (distances[i], entries[i].id))[:count]
+    return Neighbours([entries[i] for i in order], distances[order], exact)
 
 
 class _Block:
@@ -52,8 +73,10 @@ class _Block:
 class MemoryIndex:
     """An exact index in this process's memory. It never changes: `updated` makes a new one that shares the rest."""
 
+    efforts = 1
+
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._blocks = _changed({}, dict(enumerate(entries)))
+        self._blocks = _changed([], dict(enumerate(entries)))
 
     def updated(self, changes: Mapping[int, Entry | None]) -> "MemoryIndex":
         """With these persons, by key, added, replaced or, for None, removed."""
@@ -61,44 +84,42 @@ class MemoryIndex:
         index._blocks = _changed(self._blocks, changes)
         return index
 
-    def get(self, key: int) -> Entry | None:
-        block = self._blocks.get(key // _BLOCK)
-        return block.by_key.get(key) if block else None
-
     @cached_property
     def entries(self) -> list[Entry]:
-        return [entry for block in self._blocks.values() for entry in block.entries]
+        return [entry for block in self._blocks for entry in block.entries]
+
+    @cached_property
+    def _size(self) -> int:
+        return sum(len(block.entries) for block in self._blocks)
 
     def __len__(self) -> int:
-        return sum(len(block.entries) for block in self._blocks.values())
+        return self._size
 
-    def nearest(self, vector: Array, count: int) -> tuple[list[Entry], Array]:
-        """Up to `count` persons, nearest first, and their distances. Rounded templates only preselect."""
-        chosen = self._preselected(vector, count + _SPARE) if count + _SPARE < len(self) else self.entries
-        templates = [entry.features.templates for entry in chosen]
-        starts = np.cumsum([0, *map(len, templates[:-1])])
-        distances = np.minimum.reduceat(cdist(vector[None], np.concatenate(templates))[0], starts)
-        order = sorted(range(len(chosen)), key=lambda i: (distances[i], chosen[i].id))[:count]
-        return [chosen[i] for i in order], distances[order]
+    def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
+        """Rounded templates only preselect."""
+        chosen = self._preselected(vector, count + SPARE) if count + SPARE < len(self) else self.entries
+        return ranked(chosen, vector, count, exact=True)
 
     def _preselected(self, vector: Array, count: int) -> list[Entry]:
-        blocks, vector = list(self._blocks.values()), np.array(vector, np.float32)
+        blocks, vector = self._blocks, np.array(vector, np.float32)
         squares = np.full((len(blocks), _BLOCK), np.inf, np.float32)
         for block, row in zip(blocks, squares, strict=True):
             block.estimate(vector, row)
         return [blocks[i // _BLOCK].entries[i % _BLOCK] for i in np.argpartition(squares.ravel(), count)[:count]]
 
 
-def _changed(blocks: Mapping[int, _Block], changes: Mapping[int, Entry | None]) -> dict[int, _Block]:
-    by_block: defaultdict[int, dict[int, Entry | None]] = defaultdict(dict)
-    for key, entry in changes.items():
-        by_block[key // _BLOCK][key] = entry
-    result = dict(blocks)
-    for number, changed in by_block.items():
-        before = result.pop(number).by_key if number in result else {}
-        if kept := {key: entry for key, entry in {**before, **changed}.items() if entry}:
-            result[number] = _Block(kept)
-    return result
+def _changed(blocks: Sequence[_Block], changes: Mapping[int, Entry | None]) -> list[_Block]:
+    """The blocks that lose somebody, and those that have room, are packed anew with the newcomers."""
+    if not changes:
+        return list(blocks)
+    kept, loose = [], {}
+    for block in blocks:
+        if len(block.entries) == _BLOCK and block.by_key.keys().isdisjoint(changes.keys()):
+            kept.append(block)
+        else:
+            loose.update(block.by_key)
+    pairs = [(key, entry) for key, entry in {**loose, **changes}.items() if entry]
+    return kept + [_Block(dict(pairs[start : start + _BLOCK])) for start in range(0, len(pairs), _BLOCK)]
 
 
 def _rounded(templates: Array) -> tuple[Array, Array, Array]:

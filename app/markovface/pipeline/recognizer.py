@@ -66,7 +66,8 @@ class Recognizer:
             return Identification(face, Reason.NOBODY_ENROLLED)
         if face.features is None:
             return Identification(face, Reason.LOW_QUALITY)
-        shortlist = search(face.features, index, self.scorer, query)
+        rate = query.false_match_rate or self.decision.false_match_rate
+        shortlist = search(face.features, index, self.scorer, query, rate)
         order, scores, top_down = np.arange(len(shortlist.entries)), shortlist.scores.values.copy(), None
         if query.mode is not Mode.BOTTOM_UP and face.aligned:
             with stage("chain"):
@@ -76,7 +77,7 @@ class Recognizer:
             order[:AUTO_STATES] = np.argsort(-scores[:AUTO_STATES], kind="stable")
 
         ranked = [shortlist.entries[i].features for i in order.tolist()]
-        verdict = self.decision.verdict(face.features, ranked, scores[order], shortlist.size, query.false_match_rate)
+        verdict = self.decision.verdict(face.features, ranked, scores[order], shortlist.size, rate)
         candidates = []
         for i, confidence, rate in zip(order[: query.top_k], verdict.confidences, verdict.rates, strict=False):
             candidate = Candidate(shortlist.entries[i], float(confidence), float(rate), float(shortlist.distances[i]))

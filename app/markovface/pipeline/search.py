@@ -1,8 +1,10 @@
 """The bottom-up pass: the persons nearest to a face under GP-ASM's alignment, and a score for each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from scipy.special import ndtri
 
 from markovface.core.arrays import Array
 from markovface.core.domain import Mode
@@ -12,6 +14,8 @@ from markovface.vision.matching.calibration import Scorer, Scores
 from markovface.vision.matching.records import FaceFeatures
 
 AUTO_STATES = 10  # also the fewest persons that a search looks at: the nearest, and enough rivals to score them
+# Missed rivals make a face seem to stand out. This is taken off the scores of a search that may have missed some.
+_APPROXIMATION = 0.6  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Query:
     shortlist: int | Literal["auto", "all"] = "auto"
     top_k: int = 5
     false_match_rate: float | None = None  # in place of the recognizer's own
+    thorough: bool = True  # whether an approximate index searches again, and harder, if it finds no match
 
     def states(self, persons: int) -> int:
         """The most states that the chain may have."""
@@ -42,9 +47,18 @@ class Shortlist:
     size: int  # of the whole gallery
 
 
-def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query) -> Shortlist:
-    """The index must hold somebody."""
+def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate: float = 1) -> Shortlist:
+    """The index must hold somebody. It makes the least effort that finds a match at the false match `rate`."""
     with stage("search"):
         size = len(index)
-        entries, distances = index.nearest(face.vector, max(query.states(size), query.top_k, AUTO_STATES))
-        return Shortlist(entries, distances, scorer.scores(face, [entry.features for entry in entries], size), size)
+        for effort in range(index.efforts):
+            entries, distances, exact = index.nearest(
+                face.vector, max(query.states(size), query.top_k, AUTO_STATES), effort
+            )
+            scores = scorer.scores(face, [entry.features for entry in entries], size)
+            if exact:
+                break
+            scores = replace(scores, values=scores.values - _APPROXIMATION)
+            if not query.thorough or scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
+                break
+        return Shortlist(entries, distances, scores, size)

@@ -46,7 +46,7 @@ def vote(
     if not (matches := [one.match for one in found if one.match]):
         return Vote(None, found[0].reason if found else Reason.LOW_QUALITY if len(index) else Reason.NOBODY_ENROLLED)
     best = min(matches, key=lambda match: match.stranger_rate)
-    agreeing = sum(one.candidates[0].entry is best.entry for one in found if one.candidates)
-    if any(match.entry is not best.entry for match in matches) or 2 * agreeing <= len(found):
+    agreeing = sum(one.candidates[0].entry.id == best.entry.id for one in found if one.candidates)
+    if any(match.entry.id != best.entry.id for match in matches) or 2 * agreeing <= len(found):
         return Vote(None, Reason.AMBIGUOUS)
     return Vote(best)

@@ -6,6 +6,7 @@ from markovface.core.domain import FeatureKind, Progress
 from markovface.core.errors import SetupError
 from markovface.pipeline.engine import Engine
 from markovface.services.engines import Engines
+from markovface.services.large_collections import index_large
 from markovface.services.rebuild import rebuild, refuse_older_models, switch
 from markovface.storage.database import Database
 from markovface.storage.state import State
@@ -26,6 +27,7 @@ def upgrade(database: Database, engines: Engines, wanted: FeatureKind | None, pr
     state = _bound(database, engines, wanted, reconsider=True)
     if state.tag != engines.store.tag(kind := _features(state)):
         rebuild(database, engines, kind, progress)
+    index_large(database, engines, kind, wait=True)
     for detail in notices(state, wanted).values():
         _log.warning(detail)
     return engines.of_kind(kind)
@@ -65,7 +67,7 @@ def _bound(database: Database, engines: Engines, wanted: FeatureKind | None, *, 
         if state.features is None:
             return True
         refuse_older_models(state, engines, engines.store.tag(_features(state)))
-        return reconsider and not state.chosen and not transaction.persons.any()
+        return reconsider and not state.chosen and not transaction.collections.hold_anybody()
 
     with database.read() as transaction:
         state, undecided = transaction.state.get(), is_open(transaction)

@@ -11,26 +11,30 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from markovface.core.domain import Person, Reason, Sample, Select, Upload, clean_name
-from markovface.core.errors import InputError, RefusedError, TooLargeError
+from markovface.core.domain import Details, Metadata, Person, Reason, Sample, Select, Upload
+from markovface.core.errors import InputError, NotFoundError, RefusedError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
+from markovface.core.names import clean_external_id, clean_metadata, clean_name
 from markovface.pipeline.engine import Study
 from markovface.pipeline.index import Entry
 from markovface.pipeline.search import Query
 from markovface.pipeline.stored_face import cut_out
-from markovface.services import editing
+from markovface.services import editing, identities
 from markovface.services.editing import Edit, NewPerson, StudiedSample
 from markovface.services.faces import Photo, one_face
 from markovface.services.gallery import Gallery, Snapshot
-from markovface.storage.database import Database
-from markovface.storage.state import State
-from markovface.storage.transaction import Transaction
+from markovface.storage.collections import Status
+from markovface.storage.transaction import Contents
 from markovface.vision.geometry import landmarks
+from markovface.vision.geometry.box import Box
 from markovface.vision.labels.pairing import pair
 from markovface.vision.matching.pooling import FeatureSums
 from markovface.vision.matching.records import FaceFeatures
 
 _FILENAME_LENGTH = 255
+_QUERY = Query(
+    top_k=2, thorough=False
+)  # a newcomer matches nobody, and would pay for the hardest search with each photo
 
 
 class Check(Enum):
@@ -43,7 +47,7 @@ class Check(Enum):
 
 @dataclass(frozen=True)
 class Request:
-    """Photos of one person, who is known by `name` or by `person_id`."""
+    """Photos of one person, who is known by `person_id`, by `external_id` or else by `name`."""
 
     images: Sequence[Upload]
     name: str | None = None
@@ -52,14 +56,17 @@ class Request:
     check: Check = Check.STRICT
     select: Select = Select.ONLY
     min_face: int | None = None
+    external_id: str | None = None
+    metadata: Metadata | None = None  # replaces the person's
+    box: Box | None = None  # of the face in the only photo
 
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning about one photo that was enrolled all the same."""
+    """A warning, mostly about one photo that was enrolled all the same."""
 
     code: str
-    filename: str
+    filename: str | None
     detail: str
 
 
@@ -89,10 +96,10 @@ class _Face:
 
 @dataclass(frozen=True, eq=False)
 class Examined:
-    """A request whose photos have been looked at, with the models and the persons of one state."""
+    """A request whose photos have been looked at, with the models and the persons of one moment."""
 
     request: Request
-    state: State
+    status: Status
     faces: Sequence[_Face]
     refusals: Sequence[InputError]
 
@@ -101,31 +108,37 @@ class Examined:
 class Enrollment:
     """Enrolls in two steps: `examine` computes and waits for no writer, and `store` may wait but hardly computes."""
 
-    database: Database
     gallery: Gallery
 
     def enroll(self, request: Request) -> Enrolled:
         return self.store(self.examine(request))
 
     def examine(self, request: Request) -> Examined:
-        if (request.name is None) == (request.person_id is None):
-            raise InputError("name_or_id", "Send either `name` or `person_id`.")
+        if (request.name is None and request.external_id is None) == (request.person_id is None):
+            raise InputError("name_or_id", "Send `name`, `external_id` or both; or else `person_id` alone.")
         if not request.images:
             raise InputError("no_images", "Send at least one photo in `images`.")
         if max(len(request.images), len(request.landmarks)) > MAX_PHOTOS_PER_REQUEST:
             raise TooLargeError("too_many_photos", f"One request takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
-        request = replace(request, name=None if request.name is None else clean_name(request.name))
+        if request.box and (len(request.images) > 1 or request.landmarks):
+            raise InputError("bad_box", "`box` goes with a single photo, and without landmarks.")
+        request = replace(
+            request,
+            name=None if request.name is None else clean_name(request.name),
+            external_id=None if request.external_id is None else clean_external_id(request.external_id),
+            metadata=None if request.metadata is None else clean_metadata(request.metadata),
+        )
         return self.gallery.with_snapshot(lambda now: _examine(request, now))
 
     def store(self, examined: Examined) -> Enrolled:
         def attempt(now: Snapshot) -> Enrolled:
             faces = examined.faces
-            if now.state.tag != examined.state.tag:
+            if now.status.tag != examined.status.tag:
                 faces = [_study(face.sample, now) for face in faces]
-            elif now.state != examined.state:  # somebody who was enrolled in the meantime may be the same person
+            elif now.status != examined.status:  # somebody who was enrolled in the meantime may be the same person
                 faces = [replace(face, matches=_matches(face.study, now)) for face in faces]
             planner = _Planner(replace(examined, faces=faces), now)
-            return Enrolled(editing.apply(self.database, now, planner.plan), planner.samples, planner.warnings)
+            return Enrolled(editing.apply(self.gallery.store, now, planner.plan), planner.samples, planner.warnings)
 
         return self.gallery.with_snapshot(attempt)
 
@@ -136,7 +149,9 @@ def _examine(request: Request, now: Snapshot) -> Examined:
     faces = []
     for image, marks in zip(request.images, labels, strict=True):
         try:
-            (found,) = one_face(Photo(image, marks, min_face=request.min_face), now.engine.finder, request.select).faces
+            (found,) = one_face(
+                Photo(image, marks, request.box, request.min_face), now.engine.finder, request.select
+            ).faces
             labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
             filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data)
             stored = cut_out(found.marks, labelled)
@@ -144,7 +159,7 @@ def _examine(request: Request, now: Snapshot) -> Examined:
             faces.append(_study(sample, now, found.log_odds))
         except InputError as error:
             refusals.append(error)
-    return Examined(replace(request, images=(), landmarks=()), now.state, faces, refusals)
+    return Examined(replace(request, images=(), landmarks=()), now.status, faces, refusals)
 
 
 def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
@@ -157,7 +172,7 @@ def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
 
 
 def _matches(study: Study, now: Snapshot) -> list[Entry]:
-    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, Query(top_k=2))
+    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, _QUERY)
     study.marks.frame.release()
     count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
     return [candidate.entry for candidate in found.candidates[:count]]
@@ -171,12 +186,12 @@ class _Planner:
         self.samples: list[Sample] = []
         self.warnings: list[Notice] = []
 
-    def plan(self, transaction: Transaction) -> Edit:
-        request, person = self._examined.request, self._person(transaction)
+    def plan(self, contents: Contents) -> Edit:
+        request, person = self._examined.request, self._person(contents)
         digests = [face.sample.digest for face in self._examined.faces]
-        known = transaction.samples.by_digest(person, digests) if isinstance(person, Person) else {}
+        known = contents.samples.by_digest(person, digests) if isinstance(person, Person) else {}
         faces = self._changing(known)
-        totals = editing.totals_of(transaction, person, self._now)
+        totals = editing.totals_of(contents, person, self._now)
         own_id = person.id if isinstance(person, Person) else None
         others = [face for face in faces if face.matches and all(entry.id != own_id for entry in face.matches)]
         if refusals := [
@@ -199,13 +214,28 @@ class _Planner:
         ]
         stored = known | {one.sample.digest: one.sample for one in (*added, *replaced)}
         self.samples = [stored[digest] for digest in dict.fromkeys(digests)]
-        return Edit(person, added, replaced)
+        if isinstance(person, NewPerson):
+            return Edit(person, added, replaced)
+        if request.name not in (None, person.name):
+            detail = f"The person with this external id is named {person.name}, and keeps that name."
+            self.warnings.append(Notice("name_differs", None, detail))
+        metadata = person.metadata if request.metadata is None else request.metadata
+        details = None if metadata == person.metadata else replace(person.details, metadata=metadata)
+        return Edit(person, added, replaced, details=details)
 
-    def _person(self, transaction: Transaction) -> Person | NewPerson:
+    def _person(self, contents: Contents) -> Person | NewPerson:
         request = self._examined.request
-        if request.name is None:
-            return transaction.persons.get(str(request.person_id))
-        return transaction.persons.named(request.name) or NewPerson(request.name)
+        if request.person_id is not None:
+            return contents.persons.get(request.person_id)
+        if request.external_id is None:
+            person = identities.named(contents, str(request.name))
+        else:
+            person = contents.persons.with_external_id(request.external_id)
+        if person is None and request.name is None:
+            raise NotFoundError(
+                "person_not_found", "Nobody has this external id. To create the person, send `name` too."
+            )
+        return person or NewPerson(Details(str(request.name), request.external_id, request.metadata or {}))
 
     def _changing(self, known: dict[str, Sample]) -> list[_Face]:
         """One face for each photo that is new, or that comes again with landmarks, which replace the stored ones."""

@@ -37,9 +37,10 @@ class Scene(Generic[F]):
     height: int
     min_face: int | None  # the height of the smallest that was sought, unless the caller pointed one out
     faces: Sequence[F]
+    tag: str = ""  # of the models that made the faces' vectors
 
-    def with_faces(self, faces: Sequence[G]) -> "Scene[G]":
-        return Scene(self.width, self.height, self.min_face, faces)
+    def with_faces(self, faces: Sequence[G], tag: str = "") -> "Scene[G]":
+        return Scene(self.width, self.height, self.min_face, faces, tag)
 
 
 def faces_in(photo: Photo, finder: FaceFinder) -> Scene[Face]:

@@ -2,20 +2,20 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from markovface.core.errors import OutdatedError, UnavailableError
+from markovface.core.errors import NotFoundError, OutdatedError, UnavailableError
 from markovface.core.timing import stage
 from markovface.pipeline.engine import Engine
-from markovface.pipeline.index import Entry, MemoryIndex
+from markovface.pipeline.index import Index, MemoryIndex
 from markovface.pipeline.reranking import ModelOf
 from markovface.services.engines import Engines
 from markovface.services.person_models import PersonModels
-from markovface.storage.database import Database
-from markovface.storage.state import State
-from markovface.storage.transaction import Transaction
+from markovface.storage.collections import Status
+from markovface.storage.database import Database, Store
+from markovface.storage.transaction import Contents
 
 T = TypeVar("T")
 _ATTEMPTS = 5
@@ -23,39 +23,80 @@ _ATTEMPTS = 5
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The enrolled persons at one revision, with the engine whose vectors they can be compared with."""
+    """A collection's persons at one revision, with the engine that compares faces with them by its settings."""
 
-    state: State
+    status: Status
     engine: Engine
-    index: MemoryIndex
+    index: Index
     model_of: ModelOf
 
     @property
     def tag(self) -> str:
-        return str(self.state.tag)
+        return str(self.status.tag)
 
 
-class Gallery:
-    """Follows the database's revisions, and hands out snapshots. Threads may share one."""
+class Galleries:
+    """Follows the revisions of the collections that this process has been asked about. Threads may share one."""
 
     def __init__(self, database: Database, engines: Engines) -> None:
         self._database, self._engines, self._models = database, engines, PersonModels(database)
-        self._lock = threading.Lock()
-        self._snapshot: Snapshot | None = None
+        self._snapshots: dict[int, Snapshot] = {}
+        self._locks: dict[int, threading.Lock] = {}  # so that no collection waits while another is read
 
-    @property
-    def known_persons(self) -> int:
-        """As of the last snapshot."""
-        return len(self._snapshot.index) if self._snapshot else 0
-
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, store: Store) -> Snapshot:
         """Holds every write that has returned, from any process. Only what changed is read."""
         with stage("gallery"):
-            if (last := self._snapshot) and last.state == self._database.state():
+            status = self._database.status(store.collection)
+            key = status.collection.key
+            if (last := self._snapshots.get(key)) and last.status == status:
                 return last
-            with self._lock, self._database.read() as transaction:
-                self._snapshot = self._caught_up(transaction)
-                return self._snapshot
+            with self._locks.setdefault(key, threading.Lock()), Store(self._database, key).read() as contents:
+                self._snapshots[key] = now = self._caught_up(contents, self._snapshots.get(key))
+                return now
+
+    def refresh(self) -> None:
+        """Catches up with every collection that is held, and lets go of those that were erased."""
+        with self._database.read() as transaction:
+            current = {status.collection.key: status for status in transaction.collections.page()}
+        for key, last in list(self._snapshots.items()):
+            try:
+                if last.status != current.get(key):
+                    self.snapshot(Store(self._database, key))
+            except NotFoundError:
+                self.drop(key)
+
+    def drop(self, key: int) -> None:
+        with self._locks.pop(key, threading.Lock()):
+            self._snapshots.pop(key, None)
+            self._models.forget(key)
+
+    def _caught_up(self, contents: Contents, last: Snapshot | None) -> Snapshot:
+        status, collection, tag = contents.status, contents.status.collection, str(contents.status.tag)
+        settings = collection.settings
+        engine = self._engines.serving(status.tag).tuned(settings.false_match_rate, settings.min_face)
+        if last and (last.tag != tag or last.status.collection.revision > collection.revision):
+            last = None  # the revision falls if a backup is restored
+        if status.has_vectors:
+            index = self._database.vector_index(status)
+        elif last and isinstance(last.index, MemoryIndex):
+            index = last.index.updated(contents.features.changed_since(last.status.collection.revision, tag))
+        else:
+            index = MemoryIndex().updated(contents.features.changed_since(-1, tag))
+        self._models.forget(collection.key, contents.persons.revisions if last else None)
+        return Snapshot(status, engine, index, partial(self._models.get, collection.key, tag))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Hands out snapshots of one collection. Threads may share one."""
+
+    galleries: Galleries
+    store: Store
+    false_match_rate: float | None = None  # a request's own
+
+    def snapshot(self) -> Snapshot:
+        now = self.galleries.snapshot(self.store)
+        return replace(now, engine=now.engine.tuned(self.false_match_rate)) if self.false_match_rate else now
 
     def with_snapshot(self, work: Callable[[Snapshot], T]) -> T:
         """The work begins again if a person whom it needs is erased, or the database is rebuilt, in the meantime."""
@@ -65,13 +106,3 @@ class Gallery:
             except OutdatedError:
                 continue
         raise UnavailableError("gallery_changing", "Persons are being erased too quickly to finish a search.")
-
-    def _caught_up(self, transaction: Transaction) -> Snapshot:
-        state, last = transaction.state.get(), self._snapshot
-        engine, tag, since, index = self._engines.serving(state), str(state.tag), -1, MemoryIndex()
-        if last and last.tag == tag and last.state.revision <= state.revision:  # it falls if a backup is restored
-            since, index = last.state.revision, last.index
-        changes: dict[int, Entry | None] = dict.fromkeys(transaction.persons.removed_since(since) if index else ())
-        changes.update(transaction.features.changed_since(since, tag))
-        self._models.forget(None if since < 0 else filter(None, map(index.get, changes)))
-        return Snapshot(state, engine, index.updated(changes), partial(self._models.get, tag))

@@ -1,11 +1,10 @@
 """Who is on screen in a video, when, and facing where. Nothing of the video is kept."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from markovface.core.domain import Reason
-from markovface.pipeline.engine import Engine
 from markovface.pipeline.recognizer import Candidate
 from markovface.pipeline.track import Track
 from markovface.pipeline.tracker import Tracker
@@ -59,8 +58,9 @@ class Indexing:
 
     def index(self, file: BinaryIO, filename: str, fps: float, min_face: int | None = None) -> Iterator[Step]:
         """Each step looks at one picture at most, so a caller can let other work go between them."""
-        engine = self.gallery.snapshot().engine
-        tracker, namer = Tracker(engine, min_face), _Namer(self.gallery, engine)
+        now = self.gallery.snapshot()
+        pinned = replace(self.gallery, store=replace(self.gallery.store, collection=now.status.collection.key))
+        tracker, namer = Tracker(now.engine, min_face), _Namer(pinned, now.tag)
         with open_video(file, filename) as video:
             until = 0.0
             for count, frame in enumerate(video.frames(fps)):
@@ -73,8 +73,9 @@ class Indexing:
 class _Namer:
     """Names the tracks of one video, so that nobody is on screen twice at once."""
 
-    def __init__(self, gallery: Gallery, engine: Engine) -> None:
-        self._gallery, self._engine = gallery, engine
+    def __init__(self, gallery: Gallery, tag: str) -> None:
+        """`tag` is that of the models that observe the tracks."""
+        self._gallery, self._tag = gallery, tag
         self._given: list[IndexedTrack] = []  # the named tracks that an unfinished one may overlap
         self._votes: dict[Track, tuple[object, Vote]] = {}
 
@@ -102,9 +103,9 @@ class _Namer:
         """It is counted again once the track's key frames or the gallery have changed."""
 
         def count(now: Snapshot) -> Vote:
-            basis = track.keys, now.state
+            basis = track.keys, now.status
             if track not in self._votes or self._votes[track][0] != basis:
-                found = vote(track.keys, now.engine, now.index, now.model_of, same_engine=now.engine is self._engine)
+                found = vote(track.keys, now.engine, now.index, now.model_of, same_engine=now.tag == self._tag)
                 self._votes[track] = basis, found
             return self._votes[track][1]
 

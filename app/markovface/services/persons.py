@@ -1,16 +1,20 @@
-"""Listing, renaming, correcting and erasing."""
+"""Listing, describing, merging, correcting and erasing the persons of one collection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
-from markovface.core.domain import Person, Points, Sample, StoredFace, clean_name, normal_name
-from markovface.core.errors import ConflictError, NotFoundError
+from markovface.core.domain import Details, Person, Points, Sample, StoredFace
+from markovface.core.errors import InputError, MarkovFaceError, NotFoundError
+from markovface.core.names import clean_details, clean_metadata, clean_name, folded, normal_name
 from markovface.pipeline.labelled import labelled_alignment
-from markovface.services import editing
+from markovface.services import editing, identities
 from markovface.services.editing import Edit, StudiedSample
 from markovface.services.gallery import Gallery, Snapshot
-from markovface.storage.database import Database
-from markovface.storage.transaction import Transaction
+from markovface.services.upkeep import Upkeep
+from markovface.storage.persons import Listing, Position
+from markovface.storage.transaction import Contents
 from markovface.vision.geometry import landmarks
 from markovface.vision.imaging.decode import decode
 from markovface.vision.labels.formats import from_json_points
@@ -19,108 +23,125 @@ from markovface.vision.labels.pairing import blaming
 
 @dataclass(frozen=True)
 class Page:
-    """Some persons, how many there are in all, and the key after which the next page begins."""
+    """Some persons, how many there are in all, and the position after which the next page begins."""
 
     items: Sequence[Person]
     total: int
-    next_after: int | None
+    next_after: Position | None
 
 
 @dataclass(frozen=True)
 class Persons:
-    """Everything that is done to persons and samples once they are enrolled. Threads may share one."""
+    """Everything that is done to persons and samples but enrolling them. Threads may share one.
 
-    database: Database
+    An erasure says whether it is complete. If not, nothing erased is served any more, and `Upkeep` does the rest.
+    """
+
     gallery: Gallery
+    upkeep: Upkeep
 
-    def page(self, after: int, limit: int, name: str | None, search: str | None) -> Page:
-        name, search = name and normal_name(name), search and normal_name(search)
-        with self.database.read() as transaction:
-            found, total = transaction.persons.page(after, limit + 1, name, search)
-        return Page(found[:limit], total, found[limit - 1].key if len(found) > limit else None)
+    def page(self, listing: Listing, after: Position | None, limit: int) -> Page:
+        texts = (text and normal_name(text) for text in (listing.name, listing.external_id, listing.search))
+        with self.gallery.store.read() as contents:
+            found, total = contents.persons.page(Listing(listing.order, *texts), after, limit + 1)
+        after = Position(found[-2].key, folded(found[-2].name)) if len(found) > limit else None
+        return Page(found[:limit], total, after)
 
     def show(self, person_id: str) -> tuple[Person, list[Sample]]:
-        with self.database.read() as transaction:
-            person = transaction.persons.get(person_id)
-            return person, transaction.samples.of(person)
+        with self.gallery.store.read() as contents:
+            person = contents.persons.get(person_id)
+            return person, contents.samples.of(person)
 
-    def everybody(self) -> list[Person]:
-        with self.database.read() as transaction:
-            return transaction.persons.everybody()
+    def names(self) -> list[str]:
+        with self.gallery.store.read() as contents:
+            return contents.persons.names()
 
     def named(self, name: str) -> Person:
-        with self.database.read() as transaction:
-            if person := transaction.persons.named(normal_name(name)):
+        with self.gallery.store.read() as contents:
+            if person := identities.named(contents, normal_name(name)):
                 return person
         raise NotFoundError("person_not_found", "There is no person with this name.")
 
-    def create(self, name: str) -> Person:
+    def create(self, details: Details) -> Person:
         """A person without photos yet."""
-        name = clean_name(name)
-        with self.database.write() as transaction:
-            if transaction.persons.named(name):
-                raise _name_taken()
-            return transaction.persons.add(name)
+        details = clean_details(details)
+        with self.gallery.store.write() as contents:
+            identities.require_free(contents, details)
+            return contents.persons.add(details)
 
-    def rename(self, person_id: str, name: str, *, merge: bool = False) -> Person:
-        """With `merge`, a person who already has that name takes over the samples."""
-        name = clean_name(name)
-        with self.database.write() as transaction:
-            person, holder = transaction.persons.get(person_id), transaction.persons.named(name)
-            if holder is None or holder.id == person.id:
-                transaction.persons.rename(person, name)
-                return transaction.persons.get(person_id)
-        if not merge:
-            raise _name_taken()
-        return self.merge(person_id, holder.id)
+    def describe(self, person_id: str, changes: Mapping[str, Any]) -> Person:
+        """`changes` are fields of `Details`."""
+        with self.gallery.store.write() as contents:
+            person = contents.persons.get(person_id)
+            if (details := clean_details(replace(person.details, **changes))) == person.details:
+                return person
+            identities.require_free(contents, details, person)
+            contents.persons.describe(person, details)
+            person = contents.persons.get(person_id)
+        self._forget()
+        return person
+
+    def rename_or_merge(self, person_id: str, name: str) -> Person:
+        """A person who already has that name takes over the samples."""
+        with self.gallery.store.read() as contents:
+            holder = identities.named(contents, clean_name(name))
+        if holder and holder.id != person_id:
+            return self.merge(person_id, holder.id)
+        return self.describe(person_id, {"name": name})
 
     def merge(self, person_id: str, into_id: str) -> Person:
-        """The first person's samples join the second's, except for photos that both have. The first is erased."""
+        """The first person's samples join the second's, except for photos that both have. The first is erased.
 
-        def plan(transaction: Transaction, now: Snapshot) -> Edit:
-            person, into = transaction.persons.get(person_id), transaction.persons.get(into_id)
-            samples, found = transaction.samples.of(person), dict(transaction.features.contributions(person, now.tag))
-            known = transaction.samples.by_digest(into, [sample.digest for sample in samples])
+        The second takes the first's external id and keys of metadata, where they have none of their own.
+        """
+
+        def plan(contents: Contents, now: Snapshot) -> Edit:
+            person, into = contents.persons.get(person_id), contents.persons.get(into_id)
+            if person.key == into.key:
+                raise InputError("same_person", "A person cannot be merged with themselves.")
+            samples, found = contents.samples.of(person), dict(contents.features.contributions(person, now.tag))
+            known = contents.samples.by_digest(into, [sample.digest for sample in samples])
             moving = [StudiedSample(sample, found[sample.id]) for sample in samples if sample.digest not in known]
-            return Edit(into, added=moving, absorbed=person)
+            metadata = clean_metadata(person.metadata | into.metadata)
+            details = Details(into.name, into.external_id or person.external_id, metadata)
+            return Edit(into, added=moving, absorbed=person, details=None if details == into.details else details)
 
         merged = self._edit(plan)
         self._forget()
         return merged
 
-    def erase(self, person_id: str) -> None:
-        with self.database.write() as transaction:
-            transaction.persons.remove(transaction.persons.get(person_id))
-        self._forget()
+    def erase(self, person_id: str) -> bool:
+        with self.gallery.store.write() as contents:
+            contents.persons.remove(contents.persons.get(person_id))
+        return self._forget()
 
     def erase_everybody(self) -> int:
-        with self.database.write() as transaction:
-            persons = transaction.persons.everybody()
-            for person in persons:
-                transaction.persons.remove(person)
+        """Returns how many there were."""
+        with self.gallery.store.write() as contents:
+            count = contents.persons.remove_all()
         self._forget()
-        return len(persons)
+        return count
 
     def sample_page(self, name: str | None, skip: int, limit: int) -> tuple[list[tuple[str, str]], int]:
-        with self.database.read() as transaction:
-            return transaction.samples.page(name and normal_name(name), skip, limit)
+        with self.gallery.store.read() as contents:
+            return contents.samples.page(name and normal_name(name), skip, limit)
 
     def owner(self, sample_id: str) -> Person:
-        with self.database.read() as transaction:
-            if person := transaction.persons.owner_of(sample_id):
+        with self.gallery.store.read() as contents:
+            if person := contents.persons.owner_of(sample_id):
                 return person
         raise NotFoundError("sample_not_found", "There is no sample with this id.")
 
     def sample(self, person_id: str, sample_id: str) -> Sample:
-        with self.database.read() as transaction:
-            return transaction.samples.get(transaction.persons.get(person_id), sample_id)
+        with self.gallery.store.read() as contents:
+            return contents.samples.get(contents.persons.get(person_id), sample_id)
 
     def correct(self, person_id: str, sample_id: str, points: Points) -> Sample:
         """Replace a sample's labels, in the stored face's pixels. Constrained search finds the other points anew."""
 
-        def plan(transaction: Transaction, now: Snapshot) -> Edit:
-            person = transaction.persons.get(person_id)
-            sample = transaction.samples.get(person, sample_id)
+        def plan(contents: Contents, now: Snapshot) -> Edit:
+            person = contents.persons.get(person_id)
+            sample = contents.samples.get(person, sample_id)
             with blaming(None):
                 labels = from_json_points(points).shape
                 found = labelled_alignment(now.engine.finder, decode(sample.face.image), labels)
@@ -128,34 +149,33 @@ class Persons:
             return Edit(person, replaced=[StudiedSample.of(replace(sample, face=face), now.engine)])
 
         self._edit(plan)
+        self._forget()
         return self.sample(person_id, sample_id)
 
-    def erase_sample(self, person_id: str, sample_id: str) -> None:
+    def erase_sample(self, person_id: str, sample_id: str) -> bool:
         """A person without samples stays listed, but cannot be recognised."""
 
-        def plan(transaction: Transaction, _: Snapshot) -> Edit:
-            person = transaction.persons.get(person_id)
-            return Edit(person, removed=[transaction.samples.get(person, sample_id).id])
+        def plan(contents: Contents, _: Snapshot) -> Edit:
+            person = contents.persons.get(person_id)
+            return Edit(person, removed=[contents.samples.get(person, sample_id).id])
 
         self._edit(plan)
-        self._forget()
+        return self._forget()
 
     def erase_samples(self, person_id: str) -> int:
         """Returns how many there were."""
-        with self.database.write() as transaction:
-            person = transaction.persons.get(person_id)
-            transaction.samples.remove(person)
+        with self.gallery.store.write() as contents:
+            person = contents.persons.get(person_id)
+            contents.samples.change(person, contents.samples.keys(person), [])
         self._forget()
         return person.samples
 
-    def _edit(self, plan: Callable[[Transaction, Snapshot], Edit]) -> Person:
-        return self.gallery.with_snapshot(lambda now: editing.apply(self.database, now, lambda read: plan(read, now)))
+    def _edit(self, plan: Callable[[Contents, Snapshot], Edit]) -> Person:
+        store = self.gallery.store
+        return self.gallery.with_snapshot(lambda now: editing.apply(store, now, lambda read: plan(read, now)))
 
-    def _forget(self) -> None:
-        """After an erasure: clear the database's log and this process's memory."""
-        self.database.scrub()
-        self.gallery.snapshot()
-
-
-def _name_taken() -> ConflictError:
-    return ConflictError("name_taken", "Another person has this name.")
+    def _forget(self) -> bool:
+        """After an erasure: clear this process's memory and the database's log."""
+        with suppress(MarkovFaceError):
+            self.gallery.snapshot()
+        return self.upkeep.after_erasure()

@@ -1,16 +1,18 @@
 """Deriving every person again, for other features or newer models."""
 
 import re
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
-from markovface.core.domain import FeatureKind, Person, Progress
-from markovface.core.errors import SetupError
+from markovface.core.domain import FeatureKind, Progress, quietly
+from markovface.core.errors import NotFoundError, SetupError
+from markovface.core.parallel import in_order
 from markovface.core.resources import release
 from markovface.pipeline.engine import Engine
 from markovface.services.editing import StudiedSample
 from markovface.services.engines import Engines
-from markovface.storage.database import Database
+from markovface.services.large_collections import index_large
+from markovface.storage.database import Database, Store
 from markovface.storage.state import State
 from markovface.storage.transaction import Transaction
 
@@ -24,44 +26,48 @@ def rebuild(
     Features that a user has `chosen` stay even while the database holds nobody.
     """
     tag, engine = engines.store.tag(kind), engines.of_kind(kind)  # a missing file stops this before anything is done
-    derived: set[str] = set()
-    while True:
+    derived: set[tuple[int, int]] = set()
+    with database.read() as transaction:
+        refuse_older_models(transaction.state.get(), engines, tag)
+        waiting = transaction.collections.untrained(tag)
+    while True:  # later rounds are for those who were enrolled or changed during the one before
+        done = in_order(partial(_derive, database, engine, tag), waiting, engines.store.threads)
+        for _ in zip((quietly if derived else progress)(waiting, f"Deriving {kind} features"), done, strict=True):
+            pass
+        derived.update(waiting)
+        index_large(database, engines, kind, wait=True)  # or every worker would read them whole after the switch
         with database.write() as transaction:
             refuse_older_models(transaction.state.get(), engines, tag)
-            if not (waiting := transaction.persons.untrained(tag)):
+            if not (waiting := transaction.collections.untrained(tag)):
                 switch(transaction, engines, kind)
                 if chosen:
                     transaction.state.mark_chosen()
                 return len(derived)
-        # Later rounds are for those who were enrolled or changed during the one before.
-        with ThreadPoolExecutor(engines.store.threads) as pool:
-            running: deque[Future[None]] = deque()
-            for person in waiting if derived else progress(waiting, f"Deriving {kind} features"):
-                running.append(pool.submit(_derive, database, person, engine, tag))
-                if len(running) == engines.store.threads:
-                    running.popleft().result()
-            for future in running:
-                future.result()
-        derived.update(person.id for person in waiting)
 
 
-def _derive(database: Database, listed: Person, engine: Engine, tag: str) -> None:
+def _derive(database: Database, engine: Engine, tag: str, keys: tuple[int, int]) -> None:
     """If the person changes meanwhile, nothing is stored, and they are still untrained in the next round."""
-    with database.read() as transaction:
-        person = transaction.persons.find(listed.id)
-        samples = transaction.samples.of(person) if person else []
-    studied = [StudiedSample.of(sample, engine) for sample in samples]
-    if person and (totals := engine.learner.total(one.contribution for one in studied)):
-        trained = engine.learner.learn(totals)
-        with database.write() as transaction:
-            if transaction.persons.is_unchanged(person):
-                for one in studied:
-                    one.store_contribution(transaction, tag)
-                transaction.features.put_person(person, tag, trained)
+    store = Store(database, keys[0])
+    with suppress(NotFoundError):  # the collection has been erased
+        with store.read() as contents:
+            person = contents.persons.with_key(keys[1])
+            samples = contents.samples.of(person) if person else []
+        studied = [StudiedSample.of(sample, engine) for sample in samples]
+        if person and (totals := engine.learner.total(one.contribution for one in studied)):
+            trained = engine.learner.learn(totals)
+            with store.write() as contents:
+                if contents.persons.is_unchanged(person) and not contents.features.entry(person, tag):
+                    contents.features.drop_contributions(person, tag)  # of an earlier round
+                    sample_keys = contents.samples.keys(person)
+                    for one in studied:
+                        one.store_contribution(contents, tag, sample_keys[one.sample.id])
+                    contents.features.add_person(person, tag, trained)
 
 
 def switch(transaction: Transaction, engines: Engines, kind: FeatureKind) -> None:
-    transaction.state.switch(kind, engines.store.tag(kind), release(), engines.store.manifest.release)
+    tag = engines.store.tag(kind)
+    transaction.vectors.drop(other_than=tag)
+    transaction.state.switch(kind, tag, release(), engines.store.manifest.release)
 
 
 def refuse_older_models(state: State, engines: Engines, tag: str) -> None:

@@ -1,6 +1,6 @@
 """Detection, identification and verification. Nothing of a probe photo is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markovface.core.domain import Select, StoredFace
 from markovface.core.errors import ConflictError, InputError, OutdatedError
@@ -13,26 +13,24 @@ from markovface.pipeline.reranking import ModelOf
 from markovface.pipeline.search import Query
 from markovface.services.faces import Photo, Scene, faces_in, one_face
 from markovface.services.gallery import Gallery, Snapshot
-from markovface.storage.database import Database
 
 
 @dataclass(frozen=True)
 class Recognition:
     """Answers questions about a photo. Threads may share one."""
 
-    database: Database
     gallery: Gallery
 
     def detect(self, photo: Photo) -> Scene[FaceObservation]:
-        engine = self.gallery.snapshot().engine
-        scene = faces_in(photo, engine.finder)
-        return scene.with_faces([engine.observe(face) for face in scene.faces])
+        now = self.gallery.snapshot()
+        scene = faces_in(photo, now.engine.finder)
+        return scene.with_faces([now.engine.observe(face) for face in scene.faces], now.tag)
 
     def recognize(self, photo: Photo, query: Query) -> Scene[Identification]:
         def search(now: Snapshot) -> Scene[Identification]:
             if query.states(len(now.index)) > MAX_STATES:
                 raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
-            return _identify_all(photo, now.engine, now.index, now.model_of, query)
+            return replace(_identify_all(photo, now.engine, now.index, now.model_of, query), tag=now.tag)
 
         return self.gallery.with_snapshot(search)
 
@@ -62,11 +60,12 @@ class Recognition:
         return study.observation, _identify_all(photo, engine, *engine.gallery_of(study), Query())
 
     def _alone(self, person_id: str, now: Snapshot) -> Index:
-        with self.database.read() as transaction:
-            person = transaction.persons.get(person_id)
+        with self.gallery.store.read() as contents:
+            person = contents.persons.get(person_id)
+            entry = contents.features.entry(person, now.tag)
         if not person.samples:
             raise ConflictError("no_samples", "This person has no samples to compare with.")
-        if not (entry := now.index.get(person.key)):
+        if entry is None:
             raise OutdatedError
         return MemoryIndex([entry])
 

@@ -1,64 +1,27 @@
-"""Export and import. docs/deployment.md describes the file: JSON Lines, with a header, the persons, and a count."""
+"""Export and import of one collection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal, Self, TypeVar
+from typing import BinaryIO
 
-import numpy as np
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
-
-from markovface.core.domain import Person, Progress, Sample, StoredFace, clean_name
-from markovface.core.errors import InputError
-from markovface.core.limits import MAX_SAMPLES_PER_PERSON
-from markovface.services import editing
+from markovface.core.domain import DEFAULT_COLLECTION, CollectionSettings, Person, Progress, Sample
+from markovface.core.errors import ConflictError, InputError, NotFoundError
+from markovface.core.names import normal_name
+from markovface.core.parallel import in_order
+from markovface.services import editing, export_file, identities
 from markovface.services.editing import Edit, NewPerson, StudiedSample
+from markovface.services.export_file import Record
 from markovface.services.gallery import Gallery, Snapshot
-from markovface.storage.database import Database
-from markovface.storage.transaction import Transaction
-from markovface.vision.geometry.landmarks import COUNT
-from markovface.vision.imaging.decode import decode
+from markovface.services.wiring import Services
+from markovface.storage.database import Database, Store
+from markovface.storage.persons import Listing
+from markovface.storage.transaction import Contents
 
-Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-L = TypeVar("L", bound=BaseModel)
-
-
-class _Header(BaseModel):
-    format: Literal["markovface"]
-    version: Literal[1]
-
-
-class _Footer(BaseModel):
-    persons: int
-
-
-class _Sample(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    id: Id
-    filename: str = Field(pattern=r"^[^\x00]{0,255}$")
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
-    created_at: AwareDatetime
-    points: list[tuple[FiniteFloat, FiniteFloat]] = Field(min_length=COUNT, max_length=COUNT)
-    labelled: list[bool] = Field(min_length=COUNT, max_length=COUNT)
-    image: bytes
-
-    @classmethod
-    def of(cls, sample: Sample) -> Self:
-        face = {"points": sample.face.points.tolist(), "labelled": sample.face.labelled.tolist()}
-        return cls.model_validate(vars(sample) | face | {"sha256": sample.digest, "image": sample.face.image})
-
-    def sample(self) -> Sample:
-        face = StoredFace(self.image, np.array(self.points), np.array(self.labelled))
-        return Sample(self.id, self.filename, self.sha256, face, self.created_at)
-
-
-class _Person(BaseModel):
-    id: Id
-    name: str
-    created_at: AwareDatetime
-    samples: list[_Sample] = Field(max_length=MAX_SAMPLES_PER_PERSON)
+Whole = tuple[Person, list[Sample]]
+_ALL = 2**31 - 1
 
 
 @dataclass
@@ -68,93 +31,142 @@ class Imported:
     persons: int = 0
     samples: int = 0
     refused: list[str] = field(default_factory=list)
+    new_collection: bool = False
 
 
-def export(database: Database, persons: Sequence[Person], file: BinaryIO, progress: Progress) -> int:
-    """Returns how many were written. Each is read in a transaction of its own, so that no erasure has to wait."""
+def export(database: Database, collection: str, wanted: Sequence[str], file: BinaryIO, progress: Progress) -> int:
+    """Everybody, or whoever has one of the `wanted` names or external ids. Returns how many were written.
 
-    def write(line: BaseModel) -> None:
-        file.write(line.model_dump_json().encode() + b"\n")
+    Each is read in a transaction of its own, so that no erasure has to wait.
+    """
 
-    write(_Header(format="markovface", version=1))
-    count = 0
-    for listed in progress(persons, "Exporting"):
-        with database.read() as transaction:
-            if person := transaction.persons.find(listed.id):
-                samples = [_Sample.of(sample) for sample in transaction.samples.as_stored(person)]
-                write(_Person(id=person.id, name=person.name, created_at=person.created_at, samples=samples))
-                count += 1
-    write(_Footer(persons=count))
-    return count
+    def everybody(keys: Sequence[int], whole: Callable[[int], Whole | None]) -> Iterator[Whole]:
+        return filter(None, map(whole, progress(keys, "Exporting")))
+
+    if not database.is_current:
+        keys = _older_keys(database, collection, wanted)
+        return export_file.write(file, everybody(keys, partial(_older, database)), CollectionSettings(), plain=True)
+    with Store(database, collection).read() as contents:
+        keys = _chosen(wanted, partial(_keys_of, contents)) if wanted else contents.persons.keys()
+        found, plain = contents.status.collection, not contents.persons.have_more_than_names()
+    return export_file.write(
+        file, everybody(keys, partial(_whole, Store(database, found.key))), found.settings, plain=plain
+    )
 
 
-def import_(database: Database, gallery: Gallery, path: Path, progress: Progress, *, merge: bool) -> Imported:
-    """The whole file is checked first. Then each person arrives whole, and what is already there is not added again."""
-    count, result = sum(1 for _ in _read(path, check=True)), Imported()
-    for _, record in zip(progress(range(count), "Importing"), _read(path, check=False), strict=True):
+def other_collections(database: Database) -> int:
+    """How many there are beside any one."""
+    if not database.is_current:
+        return 0
+    with database.read() as transaction:
+        return transaction.collections.totals()[0] - 1
+
+
+def import_(services: Services, collection: str, path: Path, progress: Progress, *, merge: bool) -> Imported:
+    """The whole file is checked first. Then each person arrives whole, and what is already there is not added again.
+
+    A collection that does not exist is made, with the settings of the one that was exported.
+    """
+    (settings, ids), result = export_file.check(path), Imported()
+    with suppress(ConflictError):
+        result.new_collection = bool(services.collections.create(collection, settings))
+    gallery = services.within(collection).gallery
+    arrivals = in_order(
+        partial(_prepared, gallery, set(ids), merge=merge), export_file.records(path), services.settings.threads
+    )
+    for _, arrival in zip(progress(ids, "Importing"), arrivals, strict=True):
         try:
-            edit = gallery.with_snapshot(partial(_import_person, database, record, merge=merge))
-        except InputError as error:
-            result.refused.append(f"{record.name}: {error.detail}")
+            edit = gallery.with_snapshot(arrival.apply)
+        except (InputError, ConflictError) as error:
+            result.refused.append(f"{arrival.record.name}: {error.detail}")
         else:
             result.persons += isinstance(edit.person, NewPerson)
             result.samples += len(edit.added)
     return result
 
 
-def _import_person(database: Database, record: _Person, now: Snapshot, *, merge: bool) -> Edit:
-    samples = {sample.sha256: sample.sample() for sample in record.samples}
-    studied = cache(lambda digest: StudiedSample.of(samples[digest], now.engine))
+class _Arrival:
+    """One person of a file. Several are studied at a time, but they are stored in the file's order."""
 
-    def fresh(transaction: Transaction) -> tuple[Person | NewPerson, list[str]]:
-        person = _person_for(transaction, record, merge=merge)
-        known = transaction.samples.by_digest(person, samples) if isinstance(person, Person) else {}
-        return person, [digest for digest in samples if digest not in known]
+    def __init__(self, record: Record, store: Store, in_file: Set[str], *, merge: bool) -> None:
+        self.record, self._store, self._in_file, self._merge = record, store, in_file, merge
+        self._samples = {sample.sha256: sample.sample() for sample in record.samples}
+        self._studied: dict[tuple[str, str], StudiedSample] = {}
 
-    def plan(transaction: Transaction) -> Edit:
-        person, digests = fresh(transaction)
-        edits.append(Edit(person, added=[*map(studied, digests)]))
+    def study(self, now: Snapshot) -> None:
+        """Outside any transaction, for which an erasure would have to wait."""
+        with self._store.read() as contents:
+            _, digests = self._fresh(contents)
+        for digest in digests:
+            self._sample(digest, now)
+
+    def apply(self, now: Snapshot) -> Edit:
+        edits: list[Edit] = []
+
+        def plan(contents: Contents) -> Edit:
+            person, digests = self._fresh(contents)
+            edits.append(Edit(person, added=[self._sample(digest, now) for digest in digests]))
+            return edits[-1]
+
+        editing.apply(self._store, now, plan)
         return edits[-1]
 
-    edits: list[Edit] = []
-    with database.read() as transaction:
-        _, digests = fresh(transaction)
-    for digest in digests:  # outside any transaction, for which an erasure would have to wait
-        studied(digest)
-    editing.apply(database, now, plan)
-    return edits[-1]
+    def _sample(self, digest: str, now: Snapshot) -> StudiedSample:
+        if (now.tag, digest) not in self._studied:
+            self._studied[now.tag, digest] = StudiedSample.of(self._samples[digest], now.engine)
+        return self._studied[now.tag, digest]
+
+    def _fresh(self, contents: Contents) -> tuple[Person | NewPerson, list[str]]:
+        person = self._person(contents)
+        known = contents.samples.by_digest(person, self._samples) if isinstance(person, Person) else {}
+        return person, [digest for digest in self._samples if digest not in known]
+
+    def _person(self, contents: Contents) -> Person | NewPerson:
+        record, details = self.record, self.record.details
+        if person := contents.persons.find(record.id):
+            return person
+        holder = identities.holder(contents, details)
+        if holder is None and details.external_id is None:  # the file's own namesakes are known to be other people
+            namesakes = (one for one in contents.persons.named(details.name) if one.id not in self._in_file)
+            holder = next(namesakes, None) and identities.named(contents, details.name)
+        if holder and not self._merge:
+            error = identities.taken(details)
+            raise ConflictError(error.code, f"{error.detail} Change theirs, or use --merge if they are the same.")
+        return holder or NewPerson(details, record.id, record.created_at)
 
 
-def _person_for(transaction: Transaction, record: _Person, *, merge: bool) -> Person | NewPerson:
-    if person := transaction.persons.find(record.id):
-        return person
-    if not (namesake := transaction.persons.named(record.name)):
-        return NewPerson(record.name, record.id, record.created_at)
-    if not merge:
-        raise InputError(
-            "name_taken", "Another person has this name. Rename them, or use --merge if they are the same."
-        )
-    return namesake
+def _prepared(gallery: Gallery, in_file: Set[str], record: Record, *, merge: bool) -> _Arrival:
+    arrival = _Arrival(record, gallery.store, in_file, merge=merge)
+    with suppress(InputError, ConflictError):  # `apply` meets it again
+        arrival.study(gallery.snapshot())
+    return arrival
 
 
-def _read(path: Path, *, check: bool) -> Iterator[_Person]:
-    def parsed(kind: type[L], line: bytes, fault: str) -> L:
-        try:
-            return kind.model_validate_json(line)
-        except ValidationError:
-            raise InputError("bad_export", f"{fault} Nothing was imported.", str(path)) from None
+def _chosen(wanted: Sequence[str], keys_of: Callable[[str], Sequence[int]]) -> list[int]:
+    found = [keys_of(normal_name(text)) for text in wanted]
+    if not all(found):
+        raise NotFoundError("person_not_found", f"Nobody has the name or external id {wanted[found.index([])]}.")
+    return sorted({key for keys in found for key in keys})
 
-    with path.open("rb") as file:
-        parsed(_Header, file.readline(1000), "This is not an export that this version of markovface can read.")
-        lines, count = (line for line in file if line.strip()), 0
-        line = next(lines, b"")
-        for following in lines:
-            count += 1
-            record = parsed(_Person, line, f"Person {count} is damaged.")
-            record.name = clean_name(record.name)
-            for sample in record.samples if check else ():
-                decode(sample.image, f"{path}, person {count}")
-            yield record
-            line = following
-        if parsed(_Footer, line, "The file is cut short.").persons != count:
-            raise InputError("bad_export", "Persons are missing from the file. Nothing was imported.", str(path))
+
+def _keys_of(contents: Contents, text: str) -> list[int]:
+    listings = Listing(name=text), Listing(external_id=text)
+    return [person.key for listing in listings for person in contents.persons.page(listing, None, _ALL)[0]]
+
+
+def _whole(store: Store, key: int) -> Whole | None:
+    with store.read() as contents:
+        return (person, contents.samples.of(person)) if (person := contents.persons.with_key(key)) else None
+
+
+def _older_keys(database: Database, collection: str, wanted: Sequence[str]) -> Sequence[int]:
+    if collection != DEFAULT_COLLECTION:
+        raise NotFoundError("collection_not_found", "The database is from a release without collections.")
+    with database.read_older() as older:
+        keys = older.keys_by_name()
+    return _chosen(wanted, lambda name: [keys[name]] if name in keys else []) if wanted else list(keys.values())
+
+
+def _older(database: Database, key: int) -> Whole | None:
+    with database.read_older() as older:
+        return older.whole(key)

@@ -8,16 +8,26 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from markovface.core.domain import DetectorKind, FeatureKind
+from markovface.core.domain import DEFAULT_COLLECTION, CollectionRef, DetectorKind, FeatureKind
 from markovface.core.settings import Settings
-from markovface.services.binding import notices, require_current
+from markovface.services import binding, large_collections
+from markovface.services.collections import Collections
 from markovface.services.engines import Engines
 from markovface.services.enrollment import Enrollment
-from markovface.services.gallery import Gallery
+from markovface.services.gallery import Galleries, Gallery
 from markovface.services.indexing import Indexing
+from markovface.services.keys import Keys
 from markovface.services.persons import Persons
 from markovface.services.recognition import Recognition
-from markovface.storage.database import Database, OlderSchema
+from markovface.services.upkeep import Upkeep
+from markovface.storage.database import Database, Store
+from markovface.storage.schema import OlderSchema
+
+_INDEXING_SECONDS = 10  # between looks for a collection that has grown large
+_ERASURE_PENDING = (
+    "An erasure is still under way: a large collection is being erased, or another program is reading the database. "
+    "Nothing that was erased is served, and its bytes leave the disk as soon as they can."
+)
 
 
 @dataclass(frozen=True)
@@ -30,25 +40,53 @@ class Description:
 
 
 @dataclass(frozen=True)
-class Services:
-    """Every operation of the product, on one database. Threads may share it."""
+class Scope:
+    """Every operation on the contents of one collection. Each raises `NotFoundError` if there is no such collection."""
 
-    settings: Settings
-    database: Database
     gallery: Gallery
     recognition: Recognition
     enrollment: Enrollment
     persons: Persons
     indexing: Indexing
 
-    def describe(self) -> Description:
-        now = self.gallery.snapshot()
-        found = notices(now.state, self.settings.features)
-        return Description(FeatureKind(str(now.state.features)), now.engine.finder.kind, found)
+
+class Services:
+    """Every operation of the product, on one database. Threads may share it."""
+
+    def __init__(self, settings: Settings, database: Database, engines: Engines) -> None:
+        self.settings, self.database, self._engines = settings, database, engines
+        self._galleries = Galleries(database, engines)
+        self.upkeep = Upkeep(database, self._galleries)
+        self.collections = Collections(database, self._galleries, self.upkeep)
+        self.keys = Keys(database, self.upkeep)
+
+    def within(self, collection: CollectionRef = DEFAULT_COLLECTION, false_match_rate: float | None = None) -> Scope:
+        store = Store(self.database, collection)
+        gallery = Gallery(self._galleries, store, false_match_rate)
+        return Scope(
+            gallery, Recognition(gallery), Enrollment(gallery), Persons(gallery, self.upkeep), Indexing(gallery)
+        )
+
+    def describe(self, collection: CollectionRef) -> Description:
+        now, state = self.within(collection).gallery.snapshot(), self.database.state()
+        found = binding.notices(state, self.settings.features) | large_collections.notices(now.status, self.settings)
+        found |= {"erasure_pending": _ERASURE_PENDING} if self.upkeep.erasure.is_pending() else {}
+        return Description(FeatureKind(str(state.features)), now.engine.finder.kind, found)
 
     def warm_up(self) -> None:
-        """Read the gallery, and make this thread ready to answer at full speed."""
-        self.gallery.snapshot().engine.exercise()
+        """Read the default collection, and make this thread ready to answer at full speed."""
+        self.within().gallery.snapshot().engine.exercise()
+
+    def keep_up(self) -> None:
+        """Starts a server's work in the background."""
+
+        def index() -> None:
+            kind = self._engines.kind_of(self.database.state().tag)
+            large_collections.index_large(self.database, self._engines, kind, wait=False)
+
+        self.upkeep.start()
+        if not self.database.is_file:
+            self.upkeep.repeat(index, _INDEXING_SECONDS)
 
 
 def configure_libraries() -> None:
@@ -72,9 +110,8 @@ def open_storage(settings: Settings, older: OlderSchema = "migrate") -> Iterator
 def open_services(settings: Settings) -> Iterator[Services]:
     """The database must be new, or built with this process's models."""
     with open_storage(settings, "refuse") as (database, engines):
-        require_current(database, engines, settings.features)
-        gallery = Gallery(database, engines)
-        recognition, enrollment = Recognition(database, gallery), Enrollment(database, gallery)
-        yield Services(
-            settings, database, gallery, recognition, enrollment, Persons(database, gallery), Indexing(gallery)
-        )
+        binding.require_current(database, engines, settings.features)
+        services = Services(settings, database, engines)
+        with closing(services.upkeep):
+            services.upkeep.after_erasure(0)  # in case a process was killed during one
+            yield services

@@ -14,5 +14,8 @@ class Backend(Protocol):
     def begin(self, connection: Connection, *, writes: bool) -> None:
         """A reader gets one consistent view. A writer waits until it is the only one, in any process."""
 
-    def scrub(self, patience: float) -> None:
-        """Remove what the database still holds of erased rows, as far as a client can. Waits so many seconds."""
+    def scrub(self, patience: float) -> bool:
+        """Remove what the database still holds of erased rows, as far as a client can.
+
+        False if a reader has kept that from happening for so many seconds.
+        """

@@ -1,33 +1,31 @@
-"""Connections, transactions and migrations."""
+"""Connections and transactions."""
 
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection, bindparam, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
+from markovface.core.domain import CollectionRef
 from markovface.core.errors import SetupError, UnavailableError
-from markovface.core.limits import LOCK_WAIT_SECONDS
-from markovface.core.resources import migrations_folder
 from markovface.core.settings import Settings
+from markovface.pipeline.index import Index
+from markovface.storage import schema
 from markovface.storage.backend import Backend
-from markovface.storage.postgresql import PostgreSQL
+from markovface.storage.collections import CollectionRepository, Status
+from markovface.storage.first_schema import FirstSchema
+from markovface.storage.postgresql import PostgreSQL, enable_pgvector
+from markovface.storage.schema import OlderSchema
 from markovface.storage.sqlite import FILE_NAME, SQLite
 from markovface.storage.state import State, StateRepository
-from markovface.storage.transaction import Transaction
+from markovface.storage.tables import derived
+from markovface.storage.transaction import Contents, Transaction
 
-# A migration stops the services of the older release, so only `serve` and `rebuild` ask for one. With "read", only
-# persons and `SampleRepository.as_stored` may be read: their columns are those of the first schema.
-OlderSchema = Literal["migrate", "refuse", "read"]
+_MODEL = select(derived.c.model).where(derived.c.person == bindparam("person"), derived.c.tag == bindparam("tag"))
 
 _log = logging.getLogger("markovface.database")
 
@@ -38,63 +36,108 @@ class Database:
     def __init__(self, settings: Settings, older: OlderSchema = "migrate") -> None:
         """Creates the schema, and an SQLite file, if there is none. `older` says what to do with an earlier one."""
         self._backend = _backend(settings)
-        place = self._backend.place
+        self.is_file, place = isinstance(self._backend, SQLite), self._backend.place
         try:
-            self._migrate(older)
+            with self._backend.engine.connect() as connection:
+                self.is_current = schema.is_current(connection)
+            if not self.is_current:
+                with self._backend.engine.begin() as connection:
+                    self._backend.begin(connection, writes=True)
+                    schema.migrate(connection, older, place)
+                    self.is_current = schema.is_current(connection)
         except (DBAPIError, sqlite3.Error) as error:
             raise SetupError("bad_database", f"Cannot open the database {place}: {_cause(error)}.") from error
-        except CommandError as error:
-            raise SetupError("newer_database", f"{place} is from a newer markovface. Upgrade to open it.") from error
-        with suppress(UnavailableError, sqlite3.OperationalError):  # a backup in progress must not stop a start
-            self._backend.scrub(1)  # in case a process was killed just after an erasure
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view."""
-        with _available(), self._transaction(writes=False) as connection:
+        with self.transaction(writes=False) as connection:
             yield Transaction(connection)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction. Writers take turns, across threads, processes and machines."""
-        with _available(), self._transaction(writes=True) as connection:
+        with self.transaction(writes=True) as connection:
             yield Transaction(connection)
 
+    @contextmanager
+    def read_older(self) -> Iterator[FirstSchema]:
+        with self.transaction(writes=False) as connection:
+            yield FirstSchema(connection)
+
     def state(self) -> State:
-        """Every request asks for this. One statement needs no snapshot, which saves half of the time."""
-        with _available(), self._backend.engine.connect() as connection:
+        with self._connection() as connection:
             return StateRepository(connection).get()
 
-    def scrub(self) -> None:
-        """Call this after an erasure."""
+    def status(self, collection: CollectionRef) -> Status:
+        with self._connection() as connection:
+            return CollectionRepository(connection, StateRepository(connection)).get(collection)
+
+    def model(self, person: int, tag: str) -> bytes | None:
+        """A person's stored `PersonModel`."""
+        with self._connection() as connection:
+            data: bytes | None = connection.scalar(_MODEL, {"person": person, "tag": tag})
+        return data
+
+    def vector_index(self, status: Status) -> Index:
+        """Of a collection that `has_vectors`."""
+        from markovface.storage.vector_index import VectorIndex  # noqa: PLC0415 - it loads the driver
+
+        return VectorIndex(self._connection, status.collection.key, str(status.tag), status.collection.enrolled)
+
+    def enable_vectors(self) -> bool:
+        """On PostgreSQL: whether it has pgvector, or lets us add it."""
+        with self.transaction(writes=True) as connection:
+            return enable_pgvector(connection)
+
+    def build_vectors(self, collection: int, tag: str, dimensions: int, *, wait: bool) -> None:
+        """Gives the collection its table of vectors. If another process is at it, this one can `wait` for that."""
+        from markovface.storage.vector_builder import VectorBuilder  # noqa: PLC0415 - it loads the driver
+
+        with _available(), self._backend.engine.begin() as connection:
+            if (builder := VectorBuilder(connection, collection, tag)).claim(wait=wait):
+                builder.build(dimensions)
+                self._backend.begin(connection, writes=True)
+                builder.publish()
+
+    def scrub(self, patience: float) -> bool:
+        """See `Backend.scrub`."""
         with _available():
-            self._backend.scrub(LOCK_WAIT_SECONDS)
+            return self._backend.scrub(patience)
 
     def close(self) -> None:
         self._backend.engine.dispose()
 
     @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
-        with self._backend.engine.begin() as connection:
+    def transaction(self, *, writes: bool) -> Iterator[Connection]:
+        """For this package alone."""
+        with _available(), self._backend.engine.begin() as connection:
             self._backend.begin(connection, writes=writes)
             yield connection
 
-    def _migrate(self, older: OlderSchema) -> None:
-        with self._transaction(writes=True) as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
-            current, scripts = (
-                MigrationContext.configure(connection).get_current_revision(),
-                ScriptDirectory.from_config(config),
-            )
-            if older == "migrate" or current is None:
-                command.upgrade(config, "head")
-            elif not scripts.get_revision(current).is_head and older == "refuse":
-                raise SetupError(
-                    "older_database",
-                    "An older markovface wrote this database, and may still be serving it. "
-                    "To upgrade it, start `markovface serve` or run `markovface rebuild`.",
-                )
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        """One statement needs no snapshot, which saves half of its time."""
+        with _available(), self._backend.engine.connect() as connection:
+            yield connection
+
+
+@dataclass(frozen=True)
+class Store:
+    """Opens transactions on one collection. Each raises `NotFoundError` if there is none. Threads may share one."""
+
+    database: Database
+    collection: CollectionRef
+
+    @contextmanager
+    def read(self) -> Iterator[Contents]:
+        with self.database.transaction(writes=False) as connection:
+            yield Contents(connection, self.collection)
+
+    @contextmanager
+    def write(self) -> Iterator[Contents]:
+        with self.database.transaction(writes=True) as connection:
+            yield Contents(connection, self.collection)
 
 
 def _backend(settings: Settings) -> Backend:

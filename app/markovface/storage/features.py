@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-from sqlalchemy import Connection, and_, delete, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from markovface.core.domain import Person, Quality
 from markovface.pipeline.index import Entry
-from markovface.pipeline.learning import Contribution, PersonModel, Totals, Trained
+from markovface.pipeline.learning import Contribution, Totals, Trained
+from markovface.storage import entries
+from markovface.storage.samples import OLDEST_FIRST
 from markovface.storage.tables import contributions, derived, persons, samples
-from markovface.vision.matching.records import PersonFeatures
+from markovface.storage.vectors import VectorRepository
 
 _FEW_SAMPLES = 5  # whose contributions are added about as quickly as their totals are read, which take 270 kB
-_HALF = np.dtype("<f2")
 
 
 class FeatureRepository:
     """Stores derived data under the tag of the models that made it, and never mixes two tags."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, collection: int, vectors: VectorRepository) -> None:
+        self._connection, self._collection, self._vectors = connection, collection, vectors
 
     def contributions(self, person: Person, tag: str) -> Iterator[tuple[str, Contribution]]:
         """With each one's sample id, oldest first."""
-        query = select(samples.c.id, contributions.c.data).join_from(samples, contributions).order_by(samples.c.key)
+        query = select(samples.c.id, contributions.c.data).join_from(samples, contributions).order_by(*OLDEST_FIRST)
         for row in self._connection.execute(
             query.where(samples.c.person == person.key, contributions.c.tag == tag)
         ).all():
@@ -36,41 +36,32 @@ class FeatureRepository:
         )
         return None if data is None else Totals.from_bytes(data)
 
-    def model(self, person_id: str, tag: str) -> PersonModel | None:
-        query = select(derived.c.model).join(persons).where(persons.c.id == person_id, derived.c.tag == tag)
-        return None if (data := self._connection.scalar(query)) is None else PersonModel.from_bytes(data)
+    def entry(self, person: Person, tag: str) -> Entry | None:
+        query = entries.ENTRIES.where(persons.c.key == person.key)
+        return entries.entry_of(self._connection.execute(query, {"tag": tag}).one())
 
-    def changed_since(self, revision: int, tag: str) -> Iterator[tuple[int, Entry | None]]:
-        """The key of each person written after that revision, and their entry unless they have no samples."""
-        columns = (derived.c[name] for name in ("templates", "dimensions", "traits", "look", "spread", "samples"))
-        joined = persons.outerjoin(derived, and_(derived.c.person == persons.c.key, derived.c.tag == tag))
-        query = select(persons.c.key, persons.c.id, persons.c.name, *columns).select_from(joined)
-        for row in self._connection.execute(query.where(persons.c.revision > revision)):
-            if row.templates is None:
-                yield row.key, None
-                continue
-            templates = np.ndarray((len(row.templates) // (2 * row.dimensions), row.dimensions), _HALF, row.templates)
-            traits, look = np.frombuffer(row.traits, _HALF), np.frombuffer(row.look, _HALF)
-            yield row.key, Entry(row.id, row.name, PersonFeatures(templates, traits, look, row.spread, row.samples))
+    def changed_since(self, revision: int, tag: str) -> dict[int, Entry | None]:
+        """See `entries.changes`."""
+        return dict(entries.changes(self._connection, self._collection, tag, revision))
 
-    def put_contribution(self, sample_id: str, tag: str, quality: Quality, contribution: Contribution) -> None:
-        key = self._connection.scalar(select(samples.c.key).where(samples.c.id == sample_id))
-        self._connection.execute(delete(contributions).where(contributions.c.sample == key, contributions.c.tag == tag))
+    def add_contribution(self, sample_key: int, tag: str, quality: Quality, contribution: Contribution) -> None:
         values = {"quality": quality.score, "problems": " ".join(quality.problems), "data": contribution.to_bytes()}
-        self._connection.execute(insert(contributions).values(sample=key, tag=tag, **values))
+        self._connection.execute(insert(contributions), {"sample": sample_key, "tag": tag, **values})
 
-    def put_person(self, person: Person, tag: str, trained: Trained) -> None:
+    def drop_contributions(self, person: Person, tag: str) -> None:
+        own = contributions.c.sample.in_(select(samples.c.key).where(samples.c.person == person.key))
+        self._connection.execute(delete(contributions).where(own, contributions.c.tag == tag))
+
+    def add_person(self, person: Person, tag: str, trained: Trained) -> None:
+        """They must have nothing under this tag yet."""
         features = trained.features
-        self._connection.execute(delete(derived).where(derived.c.person == person.key, derived.c.tag == tag))
-        self._connection.execute(
-            insert(derived).values(
-                person=person.key,
-                tag=tag,
-                samples=features.samples,
-                spread=features.spread,
-                dimensions=features.templates.shape[1],
-                **{name: getattr(features, name).astype(_HALF).tobytes() for name in ("templates", "traits", "look")},
-                model=trained.model.to_bytes(),
-                totals=trained.totals.to_bytes() if features.samples > _FEW_SAMPLES else None,
-            )
-        )
+        halves = {name: getattr(features, name).astype(entries.HALF) for name in ("templates", "traits", "look")}
+        values = {
+            "samples": features.samples,
+            "spread": features.spread,
+            "dimensions": features.templates.shape[1],
+            "model": trained.model.to_bytes(),
+            "totals": trained.totals.to_bytes() if features.samples > _FEW_SAMPLES else None,
+        } | {name: array.tobytes() for name, array in halves.items()}
+        self._connection.execute(insert(derived), {"person": person.key, "tag": tag, **values})
+        self._vectors.add(self._collection, tag, person.key, features.templates)

@@ -7,6 +7,11 @@ from markovface.core.limits import LOCK_WAIT_SECONDS
 _WRITE_LOCK = int.from_bytes(b"markovfc")  # an advisory lock, since the first writer has no table to lock yet
 # So that a server that has gone is noticed in seconds. The URL may say otherwise.
 _TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10", "keepalives_interval": "2"}
+_CAN_ADD_PGVECTOR = """
+    SELECT 1 FROM pg_available_extension_versions
+    WHERE name = 'vector' AND NOT EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'vector')
+    AND (current_setting('is_superuser') = 'on' OR trusted AND has_database_privilege(current_database(), 'CREATE'))
+"""
 
 
 class PostgreSQL:
@@ -29,5 +34,13 @@ class PostgreSQL:
         else:
             connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def scrub(self, patience: float) -> None:
-        """Only the server's operator can. docs/deployment.md says how."""
+    def scrub(self, patience: float) -> bool:
+        """Only the server's operator can do more. docs/deployment.md says how."""
+        return True
+
+
+def enable_pgvector(connection: Connection) -> bool:
+    """Whether the database has the extension, from version 0.7 on, or lets us add it."""
+    if connection.exec_driver_sql(_CAN_ADD_PGVECTOR).first():
+        connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
+    return bool(connection.exec_driver_sql("SELECT to_regtype('halfvec') IS NOT NULL").scalar())

@@ -1,8 +1,9 @@
 """One file, which the workers of one machine can share.
 
-`secure_delete` overwrites an erased row, but not the copies that SQLite may have left in its pages' gaps while it
-balanced a tree. So the large tables begin with a page of padding: what follows it lies in overflow pages, which are
-never copied. The small table of names is written anew after an erasure.
+`secure_delete` overwrites an erased row, but not the copies that SQLite leaves in its pages' gaps when it moves rows
+to balance a tree. It moves rows only to insert one between others, to let one grow, or after deleting one. So the
+write-once tables are only appended to, and a trigger turns each DELETE into an UPDATE to nulls. Their rows never
+leave their page, and erasing one costs the same in a database of any size.
 """
 
 import sqlite3
@@ -17,14 +18,7 @@ from markovface.core.limits import LOCK_WAIT_SECONDS
 
 FILE_NAME = "markovface.sqlite3"
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY")
-_REWRITE_NAMES = """
-    PRAGMA foreign_keys = OFF;
-    BEGIN IMMEDIATE;
-    CREATE TEMP TABLE kept AS SELECT * FROM persons;
-    DELETE FROM persons;
-    INSERT INTO persons SELECT * FROM kept;
-    COMMIT;
-"""
+_SCRUB_WAIT_SECONDS = 0.1  # of one attempt, during which writers wait too
 
 
 class SQLite:
@@ -46,32 +40,31 @@ class SQLite:
     def begin(self, connection: Connection, *, writes: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
-    def scrub(self, patience: float) -> None:
-        """The write-ahead log is emptied last, since it holds earlier versions of every page."""
-        with closing(sqlite3.connect(self.place, timeout=patience)) as connection:
-            _configure(connection, None)
-            connection.executescript(_REWRITE_NAMES)
-            _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0, patience)
+    def scrub(self, patience: float) -> bool:
+        """Empties the write-ahead log, which holds earlier versions of every page."""
+        with closing(sqlite3.connect(self.place, timeout=_SCRUB_WAIT_SECONDS)) as connection:
+            return _when_free(connection.cursor(), "PRAGMA wal_checkpoint(TRUNCATE)", 0, patience)
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # the driver would not begin a transaction for a SELECT or for DDL
-    connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII
-    _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal", LOCK_WAIT_SECONDS)
+    if not _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal", LOCK_WAIT_SECONDS):
+        raise UnavailableError("database_unavailable", "Another program keeps the database busy.")
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _when_free(cursor: sqlite3.Cursor, pragma: str, success: object, patience: float) -> None:
+def _when_free(cursor: sqlite3.Cursor, pragma: str, success: object, patience: float) -> bool:
     """These pragmas do not wait their turn if another process is running the same one."""
     deadline = time.monotonic() + patience
-    while time.monotonic() < deadline:
+    while True:
         try:
             cursor.execute(pragma)
             if cursor.fetchall()[0][0] == success:
-                return
+                return True
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                 raise
-        time.sleep(0.02)
-    raise UnavailableError("database_unavailable", "Another program keeps the database busy.")
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)

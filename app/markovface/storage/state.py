@@ -1,14 +1,10 @@
 """The one row that says how far the database has come, and which models it is served with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from sqlalchemy import Connection, delete, select, update
 
 from markovface.storage.tables import contributions, derived, state
-
-_STATE = select(
-    state.c.revision, state.c.features, state.c.tag, state.c.release, state.c.models_release, state.c.chosen
-)
 
 
 @dataclass(frozen=True)
@@ -21,23 +17,39 @@ class State:
     release: str | None
     models_release: str | None
     chosen: bool
+    keyed: bool
+    erased: int
+    scrubbed: int
+
+
+STATE = select(*(state.c[field.name] for field in fields(State)))
 
 
 class StateRepository:
-    """Reads the state, counts revisions, and switches the database to other models."""
+    """Reads the state, counts revisions and erasures, and switches the database to other models."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def get(self) -> State:
-        return State(*self._connection.execute(_STATE).one())
+        return State(*self._connection.execute(STATE).one())
 
     def next_revision(self) -> int:
-        self._connection.execute(update(state).values(revision=state.c.revision + 1))
-        return self.get().revision
+        query = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
+        return int(self._connection.execute(query).scalar_one())
 
     def mark_chosen(self) -> None:
         self._connection.execute(update(state).values(chosen=True))
+
+    def mark_keyed(self) -> None:
+        self._connection.execute(update(state).values(keyed=True))
+
+    def mark_erasure(self) -> None:
+        """This transaction deletes something that must also leave the database's log."""
+        self._connection.execute(update(state).values(erased=state.c.erased + 1))
+
+    def mark_scrubbed(self, erasures: int) -> None:
+        self._connection.execute(update(state).where(state.c.scrubbed < erasures).values(scrubbed=erasures))
 
     def switch(self, features: str, tag: str, release: str, models_release: str) -> None:
         """Serve the rows with this tag from now on, and drop all others."""

@@ -4,9 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, UploadFile
 
-from markovface.api.access import GuardedRoute, Role, allow
+from markovface.api.access import GuardedRoute, allow
+from markovface.api.callers import Role
 from markovface.api.compreface import schemas
-from markovface.api.runtime import RuntimeDep
+from markovface.api.runtime import RuntimeDep, ScopeDep
 from markovface.core.limits import MAX_CANDIDATES, MAX_REQUEST_BYTES
 from markovface.pipeline import search
 from markovface.pipeline.recognizer import Identification
@@ -18,11 +19,15 @@ Options = Annotated[schemas.Options, Depends()]
 @router.post("/recognition/recognize", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def recognize_faces(
-    runtime: RuntimeDep, file: UploadFile, options: Options, prediction_count: Annotated[int, Query(ge=-1)] = 1
+    runtime: RuntimeDep,
+    scope: ScopeDep,
+    file: UploadFile,
+    options: Options,
+    prediction_count: Annotated[int, Query(ge=-1)] = 1,
 ) -> schemas.CompreFaceRecognitions:
     count = MAX_CANDIDATES if prediction_count < 0 else min(max(prediction_count, 1), MAX_CANDIDATES)
     query = search.Query(top_k=count)
-    scene = await runtime.compute(lambda: runtime.services.recognition.recognize(options.photo(file), query))
+    scene = await runtime.compute(lambda: scope.recognition.recognize(options.photo(file), query))
 
     def subjects(seen: Identification) -> list[schemas.CompreFaceSimilar]:
         """Never empty: clients read the first one unguarded."""
@@ -41,8 +46,10 @@ async def recognize_faces(
 
 @router.post("/detection/detect", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
-async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) -> schemas.CompreFaceDetections:
-    scene = await runtime.compute(lambda: runtime.services.recognition.detect(options.photo(file)))
+async def detect_faces(
+    runtime: RuntimeDep, scope: ScopeDep, file: UploadFile, options: Options
+) -> schemas.CompreFaceDetections:
+    scene = await runtime.compute(lambda: scope.recognition.detect(options.photo(file)))
     faces = [schemas.CompreFaceDetected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
     return schemas.CompreFaceDetections(result=faces)
 
@@ -50,12 +57,12 @@ async def detect_faces(runtime: RuntimeDep, file: UploadFile, options: Options) 
 @router.post("/recognition/faces/{image_id}/verify", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify_example(
-    runtime: RuntimeDep, image_id: str, file: UploadFile, options: Options
+    runtime: RuntimeDep, scope: ScopeDep, image_id: str, file: UploadFile, options: Options
 ) -> schemas.CompreFaceComparisons:
     def work() -> schemas.CompreFaceComparisons:
-        person = runtime.services.persons.owner(image_id)
-        stored = runtime.services.persons.sample(person.id, image_id).face
-        _, scene = runtime.services.recognition.compare_all(options.photo(file), stored)
+        person = scope.persons.owner(image_id)
+        stored = scope.persons.sample(person.id, image_id).face
+        _, scene = scope.recognition.compare_all(options.photo(file), stored)
         return schemas.CompreFaceComparisons(
             result=[_compared(seen, options, person.name) for seen in options.chosen(scene)]
         )
@@ -66,11 +73,11 @@ async def verify_example(
 @router.post("/verification/verify", response_model_exclude_none=True)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def verify_faces(
-    runtime: RuntimeDep, source_image: UploadFile, target_image: UploadFile, options: Options
+    runtime: RuntimeDep, scope: ScopeDep, source_image: UploadFile, target_image: UploadFile, options: Options
 ) -> schemas.CompreFaceVerifications:
     def work() -> schemas.CompreFaceVerifications:
         photos = (options.photo(file) for file in (target_image, source_image))
-        source, scene = runtime.services.recognition.compare_all(*photos)
+        source, scene = scope.recognition.compare_all(*photos)
         matches = [_compared(seen, options) for seen in options.chosen(scene)]
         face = schemas.CompreFaceDetected(**options.fields(source, source.landmarks))
         return schemas.CompreFaceVerifications(

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from scipy.special import expit
 
 from markovface.api import replies
-from markovface.api.schemas.faces import MinFace
+from markovface.api.schemas.common import MinFace
 from markovface.api.uploads import read_upload
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError

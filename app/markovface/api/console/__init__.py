@@ -6,7 +6,8 @@ from fastapi import APIRouter, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from markovface.api.access import GuardedRoute, Role, allow
+from markovface.api.access import GuardedRoute, allow
+from markovface.api.callers import Role
 
 _STATIC = Path(__file__).parent / "static"
 _POLICY = "default-src 'self'; img-src 'self' blob: data:; media-src blob:; base-uri 'none'; frame-ancestors 'none'"

@@ -1,22 +1,31 @@
 """Options and replies of the routes that look at a photo."""
 
-from typing import Annotated
-
 from pydantic import BaseModel, Field
 
+from markovface.api.schemas.common import FalseMatchRate, MinFace
 from markovface.core.domain import Defect, Mode, Reason
-from markovface.core.limits import MAX_CANDIDATES, MAX_MIN_FACE
-
-MinFace = Annotated[int | None, Field(ge=1, le=MAX_MIN_FACE, description="The smallest face to seek, in pixels.")]
+from markovface.core.limits import MAX_CANDIDATES
 
 
-class DetectOptions(BaseModel):
+class SeekOptions(BaseModel):
     """The query of every route that seeks faces."""
 
     min_face: MinFace = None
 
 
-class SearchOptions(DetectOptions):
+class DetectOptions(SeekOptions):
+    """The query of POST /detect."""
+
+    embedding: bool = Field(False, description="Adds each face's vector.")
+
+
+class MatchOptions(SeekOptions):
+    """The query of every route that names faces."""
+
+    false_match_rate: FalseMatchRate = None
+
+
+class SearchOptions(DetectOptions, MatchOptions):
     """The query of POST /recognize."""
 
     top_k: int = Field(5, ge=1, le=MAX_CANDIDATES, description="Candidates returned for each face.")
@@ -65,6 +74,7 @@ class Match(BaseModel):
 
     person_id: str
     name: str
+    external_id: str | None
     confidence: float = Field(description="The probability of this name, if half of all photos show strangers.")
 
 
@@ -98,6 +108,7 @@ class DetectedFace(BaseModel):
     landmarks: list[tuple[float, float]] | None = Field(description="76 points in MUCT order; null if turned too far.")
     pose: Pose
     quality: Quality
+    embedding: list[float] | None = Field(description="If it was asked for, and the features can take this face.")
 
 
 class RecognizedFace(DetectedFace):
@@ -113,6 +124,7 @@ class DetectReply(BaseModel):
     """Every face of a photo, largest first."""
 
     image: ImageSize
+    model: str = Field(description="Embeddings can only be compared if this is the same.")
     faces: list[DetectedFace]
 
 
@@ -120,13 +132,14 @@ class RecognizeReply(BaseModel):
     """Every face of a photo, largest first, with who it is."""
 
     image: ImageSize
+    model: str = Field(description="Embeddings can only be compared if this is the same.")
     faces: list[RecognizedFace]
 
 
 class VerifyReply(BaseModel):
     """Whether a face is one given person's."""
 
-    match: bool = Field(description="Whether it is the same person, at the service's false match rate.")
+    match: bool = Field(description="Whether it is the same person, within the false match rate.")
     reason: Reason | None = Field(description="Why `match` is false.")
     confidence: float
     stranger_rate: float = Field(description="The share of strangers who score this high.")

@@ -1,11 +1,13 @@
 """Bodies of the enrollment and person routes."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from markovface.api.schemas.common import Body, Paging
 from markovface.api.schemas.faces import Quality
-from markovface.core.domain import LandmarkSource, Points
+from markovface.core.domain import LandmarkSource, Metadata, PersonOrder, Points, Select
 from markovface.core.limits import MAX_NAME_LENGTH
 
 
@@ -14,6 +16,8 @@ class Person(BaseModel):
 
     id: str
     name: str
+    external_id: str | None
+    metadata: Metadata
     samples: int = Field(description="How many photos are stored.")
     created_at: datetime
 
@@ -41,44 +45,78 @@ class PersonDetail(BaseModel):
 
     id: str
     name: str
+    external_id: str | None
+    metadata: Metadata
     created_at: datetime
     samples: list[Sample]
 
 
-class PageOptions(BaseModel):
+class PageOptions(Paging):
     """The query of GET /persons."""
 
-    limit: int = Field(100, ge=1, le=1000)
-    cursor: str = Field("", pattern=r"^[0-9]{0,18}$", description="The last page's `next_cursor`.")
-    name: str = Field("", description="Only the person with exactly this name.")
-    search: str = Field("", max_length=MAX_NAME_LENGTH, description="Only names that hold this, in any case.")
+    cursor: str = Field(
+        "", pattern=r"^([0-9]{1,18}(\.([0-9a-f]{2})*)?)?$", description="The last page's `next_cursor`."
+    )
+    sort: PersonOrder = PersonOrder.OLDEST
+    name: str = Field("", description="Only those with exactly this name.")
+    external_id: str | None = Field(None, description="Only the person with this external id.")
+    search: str = Field("", max_length=MAX_NAME_LENGTH, description="Only names that hold this, in any case or accent.")
 
 
 class PersonPage(BaseModel):
-    """Some persons, oldest first."""
+    """Some persons."""
 
     items: list[Person]
     total: int
     next_cursor: str | None
 
 
-class Rename(BaseModel):
-    """A person's new name."""
+class NewPerson(Body):
+    """A person without photos yet."""
 
     name: str
+    external_id: str | None = Field(None, description="Your own id, unique in the collection.")
+    metadata: Metadata | None = Field(None, description="Any JSON object of up to 16 KB.")
 
 
-class Correction(BaseModel):
+class PersonChange(Body):
+    """What is left out stays. Null removes the external id or the metadata, which is always replaced whole."""
+
+    name: str | None = None
+    external_id: str | None = None
+    metadata: Metadata | None = None
+
+
+class Merge(Body):
+    """Who joins the person of the path."""
+
+    person_id: str
+
+
+class Correction(Body):
     """A sample's new labels."""
 
     points: Points = Field(description="As in a JSON landmark file, in the stored face's pixels.")
 
 
-class EnrollWarning(BaseModel):
-    """About a photo that was enrolled all the same."""
+@dataclass(frozen=True)
+class EnrollFields:
+    """The form of POST /enroll, without its files."""
 
-    code: str = Field(description="`similar_to_other_person`, `duplicate_photo` or `photos_disagree`.")
-    filename: str
+    name: str | None
+    person_id: str | None
+    external_id: str | None
+    metadata: str | None  # JSON
+    box: str | None
+    select: Select
+    force: bool
+
+
+class EnrollWarning(BaseModel):
+    """About an enrollment that was made all the same."""
+
+    code: str = Field(description="`similar_to_other_person`, `duplicate_photo`, `photos_disagree` or `name_differs`.")
+    filename: str | None = Field(description="Null with `name_differs`.")
     detail: str
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from markovface.api.schemas.faces import Box, DetectOptions, Match
+from markovface.api.schemas.faces import Box, Match, MatchOptions
 from markovface.api.schemas.problems import Problem
 from markovface.core.domain import DEFAULT_FPS, Reason
 from markovface.core.limits import MAX_VIDEO_FPS
@@ -13,7 +13,7 @@ from markovface.core.limits import MAX_VIDEO_FPS
 NDJSON = "application/x-ndjson"
 
 
-class VideoOptions(DetectOptions):
+class VideoOptions(MatchOptions):
     """The query of POST /videos/index."""
 
     fps: float = Field(DEFAULT_FPS, ge=0.01, le=MAX_VIDEO_FPS, description="Frames looked at a second.")

@@ -36,6 +36,11 @@ class Embedder(ABC):
     needs_shape: ClassVar[bool] = True  # False if five points will do, so that faces without a fitted shape are taken
     pools_samples: ClassVar[bool] = True  # one template a person, their samples' mean; otherwise one for each sample
 
+    @property
+    @abstractmethod
+    def dimensions(self) -> int:
+        """Of a vector."""
+
     def embed(self, frame: Frame, shapes: Array) -> Embeddings:
         """For (k, 76, 2) alignments of one face."""
         return self.project(self.measure(frame, shapes))

@@ -35,6 +35,10 @@ class DescriptorFeatures(Model, Embedder):
 
     metric: PatchMetric
 
+    @property
+    def dimensions(self) -> int:
+        return int(self.metric.basis.shape[1])
+
     @staticmethod
     def measure(frame: Frame, shapes: Array) -> Array:
         """(k, patches, 128). Each site is averaged with its mirror image, which cancels much of the pose."""

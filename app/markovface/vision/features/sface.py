@@ -77,6 +77,10 @@ class SFaceFeatures(Embedder):
     version = 2
     needs_shape = False
 
+    @property
+    def dimensions(self) -> int:
+        return int(self.adapter.basis.shape[1])
+
     def measure(self, frame: Frame, shapes: Array) -> Array:
         return np.array([self.network(frame, shape) for shape in shapes])
 

@@ -33,6 +33,10 @@ class SubspaceFeatures(Model, Embedder):
 
     pools_samples = False
 
+    @property
+    def dimensions(self) -> int:
+        return int(self.basis.shape[1])
+
     @staticmethod
     def measure(frame: Frame, shapes: Array) -> Array:
         return np.array([normalised_face(frame, shape) for shape in shapes])

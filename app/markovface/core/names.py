@@ -1,0 +1,91 @@
+"""The users' own text: names, external ids, labels and metadata, in the form in which each is stored and compared."""
+
+import json
+import unicodedata
+
+from markovface.core.domain import Details, Metadata
+from markovface.core.errors import InputError
+from markovface.core.limits import MAX_COLLECTION_NAME_LENGTH, MAX_METADATA_BYTES, MAX_METADATA_DEPTH, MAX_NAME_LENGTH
+
+# Letters that Unicode does not take apart, but that people type without their stroke or as two.
+_PLAIN = str.maketrans(dict(zip("øłđðħıŧ’ʼ", "olddhit''", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})
+_MOST_FOLDED = 600  # characters, which fit a row of PostgreSQL's index. One ligature can stand for eighteen
+
+
+def normal_name(text: str) -> str:
+    """Names and external ids are compared in this form."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def folded(text: str) -> str:
+    """Without case and accents. Names are searched and sorted in this form."""
+    letters = (c for c in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(c))
+    return unicodedata.normalize("NFC", "".join(letters)).translate(_PLAIN)[:_MOST_FOLDED]
+
+
+def clean_name(text: str) -> str:
+    return _cleaned(text, "bad_name", "A name")
+
+
+def clean_external_id(text: str) -> str:
+    return _cleaned(text, "bad_external_id", "An external id")
+
+
+def clean_label(text: str) -> str:
+    return _cleaned(text, "bad_label", "A label")
+
+
+def clean_collection_name(text: str) -> str:
+    """It must be one segment of a path."""
+    name = _cleaned(text, "bad_collection_name", "A collection's name", MAX_COLLECTION_NAME_LENGTH)
+    if "/" in name or name in (".", ".."):
+        raise InputError("bad_collection_name", "A collection's name cannot hold a slash, or be `.` or `..`.")
+    return name
+
+
+def clean_details(details: Details) -> Details:
+    external_id = None if details.external_id is None else clean_external_id(details.external_id)
+    return Details(clean_name(details.name), external_id, clean_metadata(details.metadata))
+
+
+def clean_metadata(value: object) -> Metadata:
+    """As it will be read back."""
+    if not isinstance(value, dict):
+        raise _bad_metadata()
+    level: list[object] = [value]
+    try:
+        text = metadata_text(value)
+        size = len(text.encode())
+    except (TypeError, ValueError, RecursionError):
+        raise _bad_metadata() from None
+    for _ in range(MAX_METADATA_DEPTH):
+        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        level = [item for items in inner for item in items]
+    if size > MAX_METADATA_BYTES or any(isinstance(one, dict | list) for one in level):
+        raise _bad_metadata()
+    return dict(json.loads(text))
+
+
+def parse_metadata(text: str) -> Metadata:
+    try:
+        return clean_metadata(json.loads(text))
+    except (ValueError, RecursionError):
+        raise _bad_metadata() from None
+
+
+def metadata_text(metadata: Metadata) -> str:
+    return json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+
+
+def _bad_metadata() -> InputError:
+    limits = f"{MAX_METADATA_BYTES >> 10} KB and {MAX_METADATA_DEPTH} levels"
+    return InputError("bad_metadata", f'`metadata` is a JSON object, such as {{"team": "night"}}, of up to {limits}.')
+
+
+def _cleaned(text: str, code: str, what: str, most: int = MAX_NAME_LENGTH) -> str:
+    text = normal_name(text)
+    if not 0 < len(text) <= most:
+        raise InputError(code, f"{what} has 1 to {most} characters, not counting outer spaces.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise InputError(code, f"{what} cannot hold control characters or broken Unicode.")
+    return text

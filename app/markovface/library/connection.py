@@ -1,0 +1,59 @@
+"""The library's way to the product: a database in this process, or a server."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+from markovface.core.domain import DEFAULT_COLLECTION
+from markovface.core.errors import SetupError
+from markovface.library.backend import AdministrationBackend, Backend
+
+_Backends = tuple[Callable[[str | None], Backend], AdministrationBackend]
+
+
+class Connection:
+    """Opens at once, and hands out backends until it is closed."""
+
+    def __init__(self, url: str | None, key: str | None, settings: dict[str, Any]) -> None:
+        if url is not None and settings:
+            detail = f"A server has its own settings, so `url` cannot go with `{min(settings)}`."
+            raise SetupError("bad_setting", detail)
+        self._resources = ExitStack()
+        self.threads: int | None = None  # calls that can compute at a time in this process; None against a server
+        self._backends: _Backends | None = self._local(settings) if url is None else self._remote(url, key)
+
+    def within(self, collection: str | None) -> Backend:
+        return self._open()[0](collection)
+
+    def administration(self) -> AdministrationBackend:
+        return self._open()[1]
+
+    def close(self) -> None:
+        self._backends = None
+        self._resources.close()
+
+    def _open(self) -> _Backends:
+        if (backends := self._backends) is None:
+            raise SetupError("closed", "This MarkovFace has been closed.")
+        return backends
+
+    def _remote(self, url: str, key: str | None) -> _Backends:
+        from markovface.library.remote import Remote, RemoteAdministration  # noqa: PLC0415
+        from markovface.library.server import Server  # noqa: PLC0415
+
+        server = self._resources.enter_context(closing(Server(url, key)))
+        return partial(Remote, server), RemoteAdministration(server)
+
+    def _local(self, settings: dict[str, Any]) -> _Backends:
+        """The vision code is only loaded here."""
+        from markovface.api.administration import Administration  # noqa: PLC0415
+        from markovface.api.operations import Operations  # noqa: PLC0415
+        from markovface.core.settings import load_settings  # noqa: PLC0415
+        from markovface.services.wiring import open_services  # noqa: PLC0415
+
+        if "data_dir" in settings:  # a folder that the program names outranks a database that the environment does
+            settings = {"database_url": None} | settings
+        services = self._resources.enter_context(open_services(load_settings(**settings)))
+        self.threads = services.settings.threads
+        return lambda collection: Operations(services, collection or DEFAULT_COLLECTION), Administration(services)
