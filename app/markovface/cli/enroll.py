@@ -9,8 +9,9 @@ from pathlib import Path
 
 from markovface.cli.console import messages, output, progress
 from markovface.cli.parallel import Lanes
-from markovface.core.domain import Select, Upload
-from markovface.core.errors import InputError, RefusedError
+from markovface.cli.staff_list import StaffList, Subject
+from markovface.core.domain import Details, Select, Upload
+from markovface.core.errors import ConflictError, InputError, RefusedError
 from markovface.core.folders import landmark_file, person_folders
 from markovface.library.client import MarkovFace
 from markovface.library.inputs import printable, read
@@ -20,8 +21,10 @@ _TABLE = "landmarks.csv"
 
 
 @dataclass(frozen=True)
-class _Options:
-    folder: Path
+class Options:
+    """How every photo is taken."""
+
+    folder: Path  # that photos are named from
     select: Select
     min_face: int | None
     force: bool
@@ -31,14 +34,14 @@ class _Options:
 class _Tally:
     """Sends one batch of photos, and keeps count of what became of them."""
 
-    options: _Options
+    options: Options
     persons: set[str] = field(default_factory=set)
     added: int = 0
     known: int = 0
     warnings: list[str] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
 
-    def send(self, faces: MarkovFace, name: str, photos: Sequence[Path]) -> None:
+    def send(self, faces: MarkovFace, who: Details, photos: Sequence[Path]) -> None:
         """A request is all or nothing, so after a refusal the other photos are sent again.
 
         They stay together, because a new person's photos are checked against one another.
@@ -47,16 +50,31 @@ class _Tally:
             uploads = [read(photo, photo.name) for photo in photos]
             options, marks = self.options, _landmarks(photos)
             reply = faces.enroll(
-                name, uploads, landmarks=marks, select=options.select, force=options.force, min_face=options.min_face
-            )
+                who.name, uploads, external_id=who.external_id, metadata=who.metadata or None, landmarks=marks,
+                select=options.select, force=options.force, min_face=options.min_face,
+            )  # fmt: skip
+        except ConflictError as error:
+            self.refused += [f"{self._shown(photo)}: {error.detail}" for photo in photos]
+            return
         except InputError as error:
             for rest in self._after_refusal(photos, error.reasons if isinstance(error, RefusedError) else [error]):
-                self.send(faces, name, rest)
+                self.send(faces, who, rest)
             return
         known = sum(warning.code == "duplicate_photo" for warning in reply.warnings)
         self.persons.add(reply.person.id)
         self.added, self.known = self.added + len(photos) - known, self.known + known
-        self.warnings += [f"{name}/{w.detail}" for w in reply.warnings if w.code != "duplicate_photo"]
+        label = who.name if who.external_id is None else f"{who.name} ({who.external_id})"
+        warnings = (warning for warning in reply.warnings if warning.code != "duplicate_photo")
+        self.warnings += [f"{label}{'/' if warning.filename else ': '}{warning.detail}" for warning in warnings]
+
+    def register(self, faces: MarkovFace, who: Details) -> None:
+        """Somebody of a sheet who has no photo yet."""
+        for person in faces.persons(external_id=who.external_id) or [faces.create_person(**vars(who))]:
+            self.persons.add(faces.update_person(person.id, metadata=who.metadata or person.metadata).id)
+            self.warnings += [] if person.samples else [f"{who.name} ({who.external_id}) has no photo yet."]
+
+    def _shown(self, photo: Path) -> Path:
+        return photo.relative_to(self.options.folder) if photo.is_relative_to(self.options.folder) else photo
 
     def _after_refusal(self, photos: Sequence[Path], reasons: Sequence[InputError]) -> list[list[Path]]:
         """Lists the photos that are to blame, and returns the requests to try next."""
@@ -65,7 +83,7 @@ class _Tally:
             own_files = {printable(file.name) for file in (photo, landmark_file(photo)) if file}
             if own := [reason for reason in reasons if len(photos) == 1 or reason.filename in own_files]:
                 causes = (r.cause if r.filename == printable(photo.name) else r.detail for r in own)
-                self.refused.append(f"{photo.relative_to(self.options.folder)}: {' '.join(causes)}")
+                self.refused.append(f"{self._shown(photo)}: {' '.join(causes)}")
             else:
                 rest.append(photo)
         if len(rest) == len(photos):  # the cause names none of them, so each is tried alone
@@ -73,12 +91,17 @@ class _Tally:
         return [rest] if rest else []
 
 
-def run(faces: MarkovFace, folder: Path, select: Select, min_face: int | None, *, force: bool) -> bool:
-    """Returns whether every photo was taken."""
+def from_folder(folder: Path) -> StaffList:
     if not (persons := person_folders(folder)):
         raise InputError("no_photos", "It needs one subfolder of photos for each person, named as them.", str(folder))
-    options, futures = _Options(folder, select, min_face, force), list[Future[_Tally]]()
-    jobs = [[partial(_send, options, name, batch) for batch in _batches(photos)] for name, photos in persons.items()]
+    return StaffList([Subject(Details(name), photos) for name, photos in persons.items()])
+
+
+def run(faces: MarkovFace, listed: StaffList, options: Options) -> bool:
+    """Returns whether every photo was taken."""
+    faces.info()  # a wrong collection stops it here
+    subjects, futures = listed.subjects, list[Future[_Tally]]()
+    jobs = [[partial(_send, options, one.details, batch) for batch in _batches(one.photos) or [[]]] for one in subjects]
 
     def in_rounds(lanes: Lanes) -> Iterator[_Tally]:
         """A person's batches go in turn, since each is checked against those before it."""
@@ -87,23 +110,28 @@ def run(faces: MarkovFace, folder: Path, select: Select, min_face: int | None, *
             yield from (future.result() for future in begun)
 
     try:
-        with Lanes(faces, sum(map(len, persons.values()))) as lanes:
+        with Lanes(faces, sum(len(one.photos) for one in subjects)) as lanes:
             for _ in zip(progress(range(sum(map(len, jobs))), "Enrolling"), in_rounds(lanes), strict=True):
                 pass
     finally:  # so that an interrupted run is reported too
         tallies = [future.result() for future in futures if not (future.cancelled() or future.exception())]
-        refused = [line for tally in tallies for line in tally.refused]
+        refused = listed.refused + [line for tally in tallies for line in tally.refused]
+        warnings = listed.skipped + [line for tally in tallies for line in tally.warnings]
         added, known = sum(tally.added for tally in tallies), sum(tally.known for tally in tallies)
         counts = f"{added} added, {known} already there, {len(refused)} refused"
         output.print(f"Persons: {len({one for tally in tallies for one in tally.persons})}. Photos: {counts}.")
-        for label, lines in (("Warning", [line for tally in tallies for line in tally.warnings]), ("Refused", refused)):
+        for label, lines in (("Warning", warnings), ("Refused", refused)):
             for line in lines:
                 messages.print(f"{label}: {line}")
     return not refused
 
 
-def _send(options: _Options, name: str, photos: Sequence[Path], faces: MarkovFace) -> _Tally:
-    (tally := _Tally(options)).send(faces, name, photos)
+def _send(options: Options, who: Details, photos: Sequence[Path], faces: MarkovFace) -> _Tally:
+    tally = _Tally(options)
+    if photos:
+        tally.send(faces, who, photos)
+    else:
+        tally.register(faces, who)
     return tally
 
 

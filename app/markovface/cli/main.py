@@ -60,8 +60,20 @@ def serve(
 
 @cli.command()
 def enroll(
-    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="With a subfolder for each person.")],
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True, file_okay=False, help="With a subfolder for each person, or with a sheet's photos."
+        ),
+    ] = None,
     *,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="CSV or .xlsx: an id, a name and photos in each row."),
+    ] = None,
+    id_column: Annotated[str | None, typer.Option(help="The sheet's heading for the ids.")] = None,
+    name_column: Annotated[str | None, typer.Option(help="The same for the names.")] = None,
+    photo_column: Annotated[list[str] | None, typer.Option(help="The same for the photos. May be repeated.")] = None,
     select: Annotated[Select, typer.Option(help="Which face to take from a photo with several.")] = Select.ONLY,
     force: Annotated[bool, typer.Option("--force", help="Accept photos that do not pass as the person.")] = False,
     min_face: MinFace = None,
@@ -69,11 +81,19 @@ def enroll(
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Enroll each subfolder's photos under its name. Exits with 1 if any photo is refused."""
-    from markovface.cli.enroll import run
+    """Enroll each subfolder's photos under its name, or each row of a sheet. Exits with 1 if any photo is refused."""
+    from markovface.cli.enroll import Options, from_folder, run
+    from markovface.cli.staff_list import Headings, read_staff_list
 
+    headings = Headings(id_column, name_column, photo_column or ())
+    if sheet:
+        listed = read_staff_list(sheet, folder := folder or sheet.parent, headings)
+    elif folder and headings == Headings():
+        listed = from_folder(folder)
+    else:
+        raise typer.BadParameter("Give a folder, or --sheet. Only a sheet has columns.")
     with library(url, key, collection) as faces:
-        whole = run(faces, folder, select, min_face, force=force)
+        whole = run(faces, listed, Options(folder, select, min_face, force))
     raise typer.Exit(0 if whole else 1)
 
 
