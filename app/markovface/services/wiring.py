@@ -54,7 +54,7 @@ class Services:
     """Every operation of the product, on one database. Threads may share it."""
 
     def __init__(self, settings: Settings, database: Database, engines: Engines) -> None:
-        self.settings, self.database, self._engines = settings, database, engines
+        self.settings, self.database, self.engines = settings, database, engines
         self._galleries = Galleries(database, engines)
         self.upkeep = Upkeep(database, self._galleries)
         self.collections = Collections(database, self._galleries, self.upkeep)
@@ -81,8 +81,8 @@ class Services:
         """Starts a server's work in the background."""
 
         def index() -> None:
-            kind = self._engines.kind_of(self.database.state().tag)
-            large_collections.index_large(self.database, self._engines, kind, wait=False)
+            kind = self.engines.kind_of(self.database.state().tag)
+            large_collections.index_large(self.database, self.engines, kind, wait=False)
 
         self.upkeep.start()
         if not self.database.is_file:
