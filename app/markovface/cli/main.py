@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its machinery when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import logging.config
 import sys
 from contextlib import nullcontext
@@ -277,6 +279,9 @@ def demo() -> None:
 
 
 def main() -> None:
+    # Loading makes a million objects that stay. Sweeping them, as they come and at the end, would take a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.config.dictConfig(log_config(structured=False))
     try:
         cli(prog_name="markovface")

@@ -7,12 +7,10 @@ from typing import BinaryIO
 from markovface.core.domain import Reason
 from markovface.pipeline.recognizer import Candidate
 from markovface.pipeline.track import Track
-from markovface.pipeline.tracker import Tracker
 from markovface.pipeline.voting import Vote, vote
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.vision.geometry.box import Box
 from markovface.vision.pose.estimator import orientation_of
-from markovface.vision.video.decode import open_video
 from markovface.vision.video.smoothing import Segment, segments, smoothed, steadied
 
 _FRAMES_A_STEP = 10
@@ -58,6 +56,9 @@ class Indexing:
 
     def index(self, file: BinaryIO, filename: str, fps: float, min_face: int | None = None) -> Iterator[Step]:
         """Each step looks at one picture at most, so a caller can let other work go between them."""
+        from markovface.pipeline.tracker import Tracker  # noqa: PLC0415 - FFmpeg and these take 0.3 s to load
+        from markovface.vision.video.decode import open_video  # noqa: PLC0415
+
         now = self.gallery.snapshot()
         pinned = replace(self.gallery, store=replace(self.gallery.store, collection=now.status.collection.key))
         tracker, namer = Tracker(now.engine, min_face), _Namer(pinned, now.tag)
