@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -70,7 +70,7 @@ class ReducedPicture(Picture):
 
     def __init__(self, size: tuple[int, int], factors: Sequence[int], read: Callable[[int], Array]) -> None:
         """`read` gives the pixels with the size divided by one of the rising `factors`."""
-        self._factors, self._copy = factors, cache(lambda factor: Picture(read(factor)))
+        self._factors, self._read, self._copies = factors, read, dict[int, Picture]()
         self.width, self.height = size
         self._copy(factors[-1])  # a damaged file fails here
 
@@ -102,7 +102,16 @@ class ReducedPicture(Picture):
         A copy serves up to an enlargement of 1.5, which most training faces get for the finest descriptors.
         """
         factor = max((f for f in self._factors if f * to_view.scale <= 1.5), default=self._factors[0])
+        if factor not in self._copies:
+            # A finer copy takes hardly longer to decode, and a face that needs this one will often need that too.
+            finer = [f for f in self._factors if f < factor]
+            factor = max((f for f in finer if f in self._copies), default=max(finer, default=factor))
         return self._copy(factor), Similarity(factor, (factor - 1) / 2 * (1 + 1j)).then(to_view)
+
+    def _copy(self, factor: int) -> Picture:
+        if factor not in self._copies:
+            self._copies[factor] = Picture(self._read(factor))
+        return self._copies[factor]
 
 
 def _warped(
