@@ -66,6 +66,12 @@ class Engine:
         """Of a face's vector."""
         return self.observer.embedder.dimensions
 
+    @property
+    def sees_colour(self) -> bool:
+        """Whether any part does, when a face is only searched."""
+        observer = self.observer
+        return self.finder.kind is DetectorKind.YUNET or observer.embedder.sees_colour or bool(observer.pose.segmenters)
+
     def tuned(self, false_match_rate: float | None = None, min_face: int | None = None) -> "Engine":
         """With a collection's or a request's own settings, where it has any."""
         engine = replace(self, finder=replace(self.finder, min_face=min_face)) if min_face else self

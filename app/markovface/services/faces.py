@@ -43,9 +43,9 @@ class Scene(Generic[F]):
         return Scene(self.width, self.height, self.min_face, faces, tag)
 
 
-def faces_in(photo: Photo, finder: FaceFinder) -> Scene[Face]:
+def faces_in(photo: Photo, finder: FaceFinder, *, colour: bool = True) -> Scene[Face]:
     with stage("decode"):
-        picture = decode(photo.upload.data, photo.upload.filename)
+        picture = decode(photo.upload.data, photo.upload.filename, colour=colour)
     min_face = None
     if photo.labels:
         with blaming(photo.labels.filename):

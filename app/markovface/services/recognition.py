@@ -23,7 +23,7 @@ class Recognition:
 
     def detect(self, photo: Photo) -> Scene[FaceObservation]:
         now = self.gallery.snapshot()
-        scene = faces_in(photo, now.engine.finder)
+        scene = faces_in(photo, now.engine.finder, colour=now.engine.sees_colour)
         return scene.with_faces([now.engine.observe(face) for face in scene.faces], now.tag)
 
     def recognize(self, photo: Photo, query: Query) -> Scene[Identification]:
@@ -71,5 +71,5 @@ class Recognition:
 
 
 def _identify_all(photo: Photo, engine: Engine, index: Index, model_of: ModelOf, query: Query) -> Scene[Identification]:
-    scene = faces_in(photo, engine.finder)
+    scene = faces_in(photo, engine.finder, colour=engine.sees_colour)
     return scene.with_faces(one_face_each([engine.identify(face, index, model_of, query) for face in scene.faces]))

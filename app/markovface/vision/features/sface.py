@@ -76,6 +76,7 @@ class SFaceFeatures(Embedder):
 
     version = 2
     needs_shape = False
+    sees_colour = True
 
     @property
     def dimensions(self) -> int:

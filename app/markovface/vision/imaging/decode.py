@@ -40,8 +40,11 @@ register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_JPEG_PIXELS
 
 
-def decode(data: bytes, filename: str | None = None) -> Picture:
-    """The file is judged by its bytes. `filename` only goes into error messages."""
+def decode(data: bytes, filename: str | None = None, *, colour: bool = True) -> Picture:
+    """The file is judged by its bytes. `filename` only goes into error messages.
+
+    Unless `colour` is needed, a JPEG's is not decoded, which saves a third of the time.
+    """
     if not data:
         raise InputError("empty_file", "The file is empty.", filename)
     if len(data) > MAX_IMAGE_BYTES:
@@ -52,7 +55,7 @@ def decode(data: bytes, filename: str | None = None) -> Picture:
         if image.format not in ("JPEG", "MPO"):
             return Picture(_upright(image))
         orientation = _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, None))
-    read = partial(_jpeg, data, filename, image.mode == "L", *orientation)
+    read = partial(_jpeg, data, filename, image.mode == "L" or (image.mode == "RGB" and not colour), *orientation)
     finest = 1 if image.width * image.height <= MAX_PIXELS else 2
     factors = [f for f in _REDUCTIONS if f == finest or finest < f <= min(image.size) / _MIN_REDUCED_SIDE]
     if factors == [1]:
