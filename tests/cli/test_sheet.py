@@ -98,6 +98,7 @@ def test_other_headings_can_be_named(folder):
         (CLEAN.encode("cp1252"), "CSV UTF-8"),
         (b"PK\3\4 cut short", "no .xlsx"),
         ("", "No header"),
+        ("id,name,photo\n", "no person below"),
     ],
 )
 def test_what_is_ambiguous_stops_it_with_the_cause(folder, text, cause):

@@ -93,6 +93,8 @@ def read_staff_list(path: Path, folder: Path, headings: Headings) -> StaffList:
         for text, photos in (found for cell in named for found in _photos(cell, folder)):
             subject.photos.extend(photo for photo in photos if photo not in subject.photos)
             result.refused += [] if photos else [f"Row {number}: There is no photo {quoted(text)} in {folder}."]
+    if not (seen or result.refused):
+        raise _fault(path, "It has no person below its header.")
     result.subjects = [subject for _, subject in seen.values()]
     return result
 
