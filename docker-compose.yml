@@ -14,6 +14,7 @@ services:
       MARKOVFACE_FALSE_MATCH_RATE:
       MARKOVFACE_MIN_FACE_SIZE:
       MARKOVFACE_THREADS:
+      MARKOVFACE_LARGE_COLLECTION:
     volumes:
       - cache:/data
     read_only: true
@@ -26,7 +27,9 @@ services:
         condition: service_healthy
 
   database:
-    image: postgres:17
+    image: pgvector/pgvector:0.8.1-pg17-trixie # on the Debian release of postgres:17, so that text sorts as it did
+    command: [postgres, -c, "shared_buffers=${POSTGRES_SHARED_BUFFERS:-1GB}"]
+    shm_size: 2gb # in which parallel workers build an index
     environment:
       POSTGRES_USER: markovface
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as the top of docker-compose.yml shows}

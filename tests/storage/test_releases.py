@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import databases
 from tests.conftest import lacking, serving
 from tests.databases import sql
 from tests.faces import detected_points, enroll, face, named, orl, points_file, send_enroll
@@ -56,6 +57,15 @@ def everything(client):
     )
 
 
+def collated_indexes(folder):
+    """Those on PostgreSQL whose order depends on the C library, but for the one row of the schema's version."""
+    query = (
+        "SELECT indexrelid FROM pg_index JOIN pg_stat_user_tables ON relid = indrelid "
+        "WHERE relname != 'alembic_version' AND (SELECT oid FROM pg_collation WHERE collname = 'default') = ANY(indcollation)"
+    )
+    return set(sql(folder, query)) if databases.cluster else set()
+
+
 def check_whole(client, before):
     assert everything(client) == before
     assert [len(person["samples"]) for person in before] == [5, 2, 0]
@@ -93,8 +103,10 @@ def test_a_database_and_an_export_of_the_second_release(release, tmp_path):
         assert "markovface rebuild" in run("recognize", file, data_dir=tmp_path).stderr
         assert named(old, orl(2, 6)) == "Zoë 李", "no command has disturbed the older service"
         assert sql(tmp_path, "SELECT * FROM alembic_version") == [("0002",)]
+        sorted_by_locale = collated_indexes(tmp_path)
         with serving(tmp_path) as upgraded:
             check_whole(upgraded, before)
+        assert not sorted_by_locale & collated_indexes(tmp_path), "so a volume opens under another C library"
         assert old.post("/recognize", files={"image": orl(2, 6)}).json()["code"] == "models_changed"
 
     assert run("import", file, data_dir=tmp_path / "new").stdout == "Persons added: 3. Samples added: 7.\n"
