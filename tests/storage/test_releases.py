@@ -61,7 +61,8 @@ def collated_indexes(folder):
     """Those on PostgreSQL whose order depends on the C library, but for the one row of the schema's version."""
     query = (
         "SELECT indexrelid FROM pg_index JOIN pg_stat_user_tables ON relid = indrelid "
-        "WHERE relname != 'alembic_version' AND (SELECT oid FROM pg_collation WHERE collname = 'default') = ANY(indcollation)"
+        "WHERE relname != 'alembic_version' "
+        "AND (SELECT oid FROM pg_collation WHERE collname = 'default') = ANY(indcollation)"
     )
     return set(sql(folder, query)) if databases.cluster else set()
 

@@ -41,7 +41,7 @@ def test_the_migrations_make_the_declared_schema(tmp_path):
         """On SQLite a write-once table can hold blank rows, and no index holds a name."""
         if isinstance(difference, list):
             return all(d[0] == "modify_nullable" and metadata.tables[d[2]].info.get("write_once") for d in difference)
-        return difference[0] == "add_index" and difference[1].info.get("only") == "postgresql"
+        return difference[0] == "add_index" and "folded" in difference[1].columns
 
     assert [one for one in differences if databases.cluster or not is_meant(one)] == []
 
@@ -122,6 +122,7 @@ def test_writes_during_a_rebuild_are_kept_and_the_old_features_are_served_until_
 def test_an_interrupted_rebuild_changes_nothing_and_resumes(client, tmp_path):
     enroll(client, 2)
     enroll(client, 3)
+    enroll(client, 4)
     before = face(client, orl(2, 6))
 
     def interrupted(persons, _):
@@ -129,7 +130,7 @@ def test_an_interrupted_rebuild_changes_nothing_and_resumes(client, tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        switch(tmp_path, "lda", interrupted)
+        switch(tmp_path, "lda", interrupted, threads=1)
     assert face(client, orl(2, 6)) == before
     assert switch(tmp_path, "lda") == 1
 

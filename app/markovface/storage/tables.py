@@ -120,7 +120,7 @@ details = _write_once(
     Column("created_at", DateTime, nullable=False),
     Column("metadata", Text, nullable=False),  # JSON
     *(Index(None, "collection", f"{name}_checksum") for name in ("id", "name", "external_id")),
-    Index(None, "collection", "folded", "person", info={"only": "postgresql"}),
+    Index(None, "collection", "folded", "person"),  # only on PostgreSQL
 )
 
 samples = _write_once(
