@@ -81,6 +81,39 @@ def test_a_workbook_is_read_as_it_is_shown(folder):
     ]
 
 
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (44, "00000;@", "00044"),
+        (44, "00000_ ", "00044"),
+        (44, "\\E0000", "E0044"),
+        (44, '"N-"000', "N-044"),
+        (44, "000\\-000", "000-044"),
+        (123456, "000", "123456"),
+        (1044, "#,##0", "1044"),
+        (44, "General", "44"),
+    ],
+)
+def test_an_id_keeps_what_its_number_format_adds(folder, value, number_format, shown):
+    (book := openpyxl.Workbook()).active.append(["id", "name", "photo"])
+    book.active.append([value, "Ada"])
+    book.active["A2"].number_format = number_format
+    book.save(folder / "people")
+    assert summary(read(folder), folder) == [(shown, "Ada", [], {})]
+
+
+def test_a_placeholder_is_no_id_and_a_first_name_is_not_doubled(folder):
+    listed = read(folder, "id,name,first name,photo\n1,Ada King,Ada,a.*\n2,King,Bo\nn/a,Cy,,b.pgm\n3,#REF!,,li\n")
+    assert summary(listed, folder) == [("1", "Ada King", ["a.pgm"], {}), ("2", "Bo King", [], {})]
+    assert [line[:5] for line in listed.refused] == ["Row 4", "Row 5"]
+
+
+def test_a_named_heading_is_taken_to_the_letter(folder):
+    text = "ID (old),ID (new),Name,Photo (own),Photo (manager)\n1,2,Ada,a.pgm,b.pgm\n"
+    listed = read(folder, text, id="id (new)", photos=["Photo (own)"])
+    assert summary(listed, folder) == [("2", "Ada", ["a.pgm"], {"ID (old)": "1", "Photo (manager)": "b.pgm"})]
+
+
 def test_other_headings_can_be_named(folder):
     text = CLEAN.replace("id,name,photos", "Personalnummer,Mitarbeiter,Bild")
     assert summary(read(folder, text, id="Personalnummer", name="mitarbeiter", photos=["Bild"]), folder) == WANTED
@@ -90,7 +123,9 @@ def test_other_headings_can_be_named(folder):
     ("text", "cause"),
     [
         (CLEAN.replace("id,", "Personalnummer,"), "--id-column"),
-        (CLEAN.replace("id,", "Staff no,").replace("Team", "Badge"), "`Staff no` or `Badge`"),
+        (CLEAN.replace("Team", "Employee ID"), "`id` or `Employee ID`"),
+        (CLEAN.replace("night", '"tall'), "Row 2 has a quote"),
+        (CLEAN.replace(",li,", ",*,"), "the photo `a.pgm` to two ids"),
         (CLEAN.replace("007", "1.23E+11"), "Row 2 has the id 1.23E"),
         (CLEAN.replace("007", "7.0"), "Format the column as text"),
         (CLEAN.replace("070,Zoë", "007,Bo"), "Rows 2 and 3"),

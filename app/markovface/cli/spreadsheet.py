@@ -6,13 +6,17 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markovface.core.errors import InputError
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _DELIMITERS = ",;\t|"
 _GUARDED = re.compile(r"""="(.*)"|'([-+=@\d].*)""")  # how exports keep a spreadsheet from taking text for a number
-_ZERO_PADDED = re.compile(r'(?:"([^"]*)")?(0+)')  # a number format such as 00000 or "E"0000
+# In a number format: text in quotes or after a backslash; a space, a fill or a colour; or one character.
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^]]*]|(.)')
 _EXACT = 1e15  # a spreadsheet keeps fifteen digits
 
 
@@ -21,6 +25,7 @@ class Row(NamedTuple):
 
     number: int
     cells: list[str]
+    is_sound: bool = True  # False where its quotes do not pair up
 
 
 def readings(path: Path) -> Iterator[list[Row]]:
@@ -34,11 +39,21 @@ def readings(path: Path) -> Iterator[list[Row]]:
     except UnicodeDecodeError:
         raise InputError("bad_sheet", "It is neither UTF-8 text nor .xlsx. Save it as CSV UTF-8.", str(path)) from None
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        tight = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)
+        reader = csv.reader(io.StringIO(tight, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
+        yield list(_rows(reader))
+
+
+def _rows(reader: "Reader") -> Iterator[Row]:
+    """A quote that is never closed would swallow the rows after it."""
+    while True:
+        number = reader.line_num + 1
         try:
-            yield [Row(reader.line_num, [*map(_unguarded, cells)]) for cells in reader]
-        except csv.Error as error:
-            raise InputError("bad_sheet", f"Line {reader.line_num} is not CSV ({error}).", str(path)) from None
+            yield Row(number, [*map(_unguarded, next(reader))])
+        except StopIteration:
+            return
+        except csv.Error:
+            yield Row(number, [], is_sound=False)
 
 
 def _unguarded(cell: str) -> str:
@@ -67,7 +82,22 @@ def _shown(cell: Any) -> str:
         return "" if value is None else str(value).strip()
     if abs(value) >= _EXACT:
         return f"{value:.14E}"
-    padded = _ZERO_PADDED.fullmatch(cell.number_format)
-    if padded and value == int(value):
-        return f"{padded[1] or ''}{int(value):0{len(padded[2])}}"
-    return f"{value:.15g}"
+    return _padded(value, cell.number_format) or f"{value:.15g}"
+
+
+def _padded(value: float, number_format: str) -> str | None:
+    """A whole number in a format of zeros and fixed text, such as 00000, "E"0000 or 000-000."""
+    parts = _FORMAT_PART.findall(number_format.partition(";")[0])
+    marks = "".join(mark for _, _, mark in parts)
+    if value < 0 or value != int(value) or "0" not in marks or set(marks) & set(".,%E"):
+        return None
+    digits, shown, left = list(str(int(value))), "", sum(mark in "0#" for mark in marks)
+    for quoted, escaped, mark in reversed(parts):
+        if mark not in ("0", "#"):
+            shown = quoted + escaped + mark + shown
+            continue
+        left -= 1
+        count = 1 if left else len(digits) or 1  # the first place takes all the digits that remain
+        shown = ("".join(digits[-count:]) or mark.strip("#")) + shown
+        del digits[-count:]
+    return shown.strip()

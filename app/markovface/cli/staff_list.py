@@ -10,15 +10,16 @@ from pathlib import Path
 from markovface.cli.spreadsheet import Row, readings
 from markovface.core.domain import Details
 from markovface.core.errors import InputError, quoted
-from markovface.core.folders import photos_below
+from markovface.core.folders import PHOTO_SUFFIXES, photos_below
 from markovface.core.names import clean_details, folded
 
 # Headings without case, accents, spaces or marks. Of the patterns for one thing, the first that fits any column counts.
 _WHO = "(employee|emp|staff|student|member|person|personnel|user|badge)"
-_IDS = ("externalid", "id", f"{_WHO}(id|number|no|nr|code)?")
+_IDS = ("externalid", f"id|{_WHO}(id|number|no|nr|code)", _WHO)
 _NAMES = (f"(full|display|{_WHO})?name",)
 _GIVEN_NAMES, _FAMILY_NAMES = ("(first|given|fore)name",), ("(last|family|sur)name",)
 _PHOTOS = r"(photo|photograph|image|picture|portrait|file)s?(file|path|name|filename|folder)?s?\d*"
+_NO_VALUE = re.compile(r"#(N/A|[A-Z/0]+[!?])|(?i:n/a|null|none|nan|tbd|[-?]+)")  # an error, or a placeholder
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+", re.IGNORECASE)  # an id that was taken for a number
 
 
@@ -58,7 +59,10 @@ class _Columns:
     def details(self, cells: Sequence[str]) -> Details:
         others = (i for i, cell in enumerate(cells) if cell and i not in (self.id, *self.names, *self.photos))
         metadata = {self._title(column): cells[column] for column in others}
-        return Details(" ".join(" ".join(cells[i] for i in self.names).split()), cells[self.id], metadata)
+        parts = [" ".join(cells[i].split()) for i in self.names if not cells[i].startswith("#")]
+        whole = [part for part in parts if all(f" {other} " in f" {part} " for other in parts) and " " in part]
+        name = whole[0] if whole else " ".join(parts).strip()
+        return Details(name, "" if _NO_VALUE.fullmatch(cells[self.id]) else cells[self.id], metadata)
 
     def _title(self, column: int) -> str:
         title = " ".join(self.header.cells[column].split())
@@ -67,20 +71,16 @@ class _Columns:
 
 
 def read_staff_list(path: Path, folder: Path, headings: Headings) -> StaffList:
-    """Photos are sought in `folder`. What could give a person another's id stops it whole."""
+    """Photos are sought in `folder`. What could give a person another's id or face stops it whole."""
     columns, rows = _table(path, headings)
-    result, seen, width = StaffList(), dict[str | None, tuple[int, Subject]](), len(columns.header.cells)
-    for number, cells in (row for row in rows if any(row.cells) and row.cells != columns.header.cells):
-        if any(cells[width:]):
-            raise _fault(path, f"Row {number} has more cells than the header. Put a cell with a comma in quotes.")
-        said = columns.details(cells := [*cells, *[""] * width][:width])
-        named = [cells[column] for column in columns.photos if cells[column]]
+    result, seen, owners = StaffList(), dict[str | None, tuple[int, Subject]](), dict[Path, int]()
+    for number, cells, _ in (_checked(row, columns, path) for row in rows):
+        if not any(cells) or cells == columns.header.cells:
+            continue
+        said, named = columns.details(cells), [cells[column] for column in columns.photos if cells[column]]
         if not (named or (said.external_id and any(map(str.isalpha, said.name)))):
             result.skipped.append(f"Row {number} has no photo, and not both an id and a name.")
             continue
-        if _ROUNDED.fullmatch(cells[columns.id]):
-            advice = "a spreadsheet has taken it for a number. Format the column as text, and enter the ids again."
-            raise _fault(path, f"Row {number} has the id {cells[columns.id]}: {advice}")
         try:
             details = clean_details(said)
         except InputError as error:
@@ -91,12 +91,28 @@ def read_staff_list(path: Path, folder: Path, headings: Headings) -> StaffList:
             raise _fault(path, f"Rows {first} and {number} give the id {details.external_id} to different names.")
         subject.details.metadata.update(details.metadata | subject.details.metadata)
         for text, photos in (found for cell in named for found in _photos(cell, folder)):
+            for photo in (photo for photo in photos if owners.setdefault(photo, first) != first):
+                raise _fault(path, f"Rows {owners[photo]} and {number} give the photo {quoted(photo.name)} to two ids.")
             subject.photos.extend(photo for photo in photos if photo not in subject.photos)
             result.refused += [] if photos else [f"Row {number}: There is no photo {quoted(text)} in {folder}."]
     if not (seen or result.refused):
         raise _fault(path, "It has no person below its header.")
     result.subjects = [subject for _, subject in seen.values()]
     return result
+
+
+def _checked(row: Row, columns: _Columns, path: Path) -> Row:
+    """With as many cells as the header."""
+    width = len(columns.header.cells)
+    cells = [*row.cells, *[""] * width][:width]
+    if not row.is_sound:
+        raise _fault(path, f"Row {row.number} has a quote that is not closed, or text after one that is.")
+    if any(row.cells[width:]):
+        raise _fault(path, f"Row {row.number} has more cells than the header. Put a cell with a comma in quotes.")
+    if _ROUNDED.fullmatch(cells[columns.id]):
+        advice = "a spreadsheet has taken it for a number. Format the column as text, and enter the ids again."
+        raise _fault(path, f"Row {row.number} has the id {cells[columns.id]}: {advice}")
+    return Row(row.number, cells)
 
 
 def _table(path: Path, headings: Headings) -> tuple[_Columns, list[Row]]:
@@ -126,7 +142,8 @@ def _roles(row: Row, headings: Headings) -> tuple[list[int], list[int], list[int
     words = [_word(cell) for cell in row.cells]
 
     def columns(named: str | None, patterns: Sequence[str]) -> list[int]:
-        patterns = [re.escape(_word(named))] if named else patterns
+        if named:
+            return [i for i, cell in enumerate(row.cells) if folded(cell).split() == folded(named).split()]
         fitting = ([i for i, word in enumerate(words) if re.fullmatch(pattern, word)] for pattern in patterns)
         return next(filter(None, fitting), [])
 
@@ -159,8 +176,14 @@ def _found(text: str, folder: Path) -> list[Path]:
     for form in ("NFC", "NFD") if "\0" not in text else ():
         pattern = glob.escape(unicodedata.normalize(form, text.replace("\\", "/"))).replace("[*]", "*")
         if paths := [folder / name for name in sorted(glob.glob(pattern, root_dir=folder))]:  # noqa: PTH207 - it may be absolute
-            return [photo for path in paths for photo in (photos_below(path) if path.is_dir() else [path])]
+            return [photo for path in paths for photo in _photos_at(path, matched="*" in text)]
     return []
+
+
+def _photos_at(path: Path, *, matched: bool) -> list[Path]:
+    if path.is_dir():
+        return photos_below(path)
+    return [] if matched and path.suffix.lower() not in PHOTO_SUFFIXES else [path]
 
 
 def _fault(path: Path, detail: str) -> InputError:
