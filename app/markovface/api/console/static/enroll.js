@@ -43,7 +43,11 @@ export function enrollPage(signal, personId) {
   let queue = Promise.resolve();
   let webcam = null;
   // The address holds an id and not the name, which would stay in the browser's history.
-  if (personId) status.during("Loading…", async () => (name.value = (await call("GET", `persons/${encodeURIComponent(personId)}`, { signal })).name));
+  let person = null;
+  if (personId) status.during("Loading…", async () => {
+    person = await call("GET", `persons/${encodeURIComponent(personId)}`, { signal });
+    name.value = person.name;
+  });
 
   /** Insisting holds only for the name and the photos that were refused. */
   function stopInsisting() {
@@ -85,7 +89,7 @@ export function enrollPage(signal, personId) {
     await queue;
     if (!drafts.size) throw new Error("Add at least one photo first.");
     if ([...drafts].some((draft) => !draft.editor)) throw new Error("Choose a face in each photo, or remove those without one.");
-    const parts = [["name", name.value], ["force", force.checked]];
+    const parts = [name.value === person?.name ? ["person_id", person.id] : ["name", name.value], ["force", force.checked]];
     const stems = new Set();
     for (const { file, editor } of drafts) {
       // Landmarks are paired with photos by the stem, so no two may share one.

@@ -10,8 +10,8 @@ export function personsPage(signal) {
     timer = setTimeout(() => load([], ""), 200);
   } });
 
-  const row = ({ id, name, samples, created_at }) =>
-    [html("a", { href: `#person/${id}` }, name), `${samples}`, new Date(created_at).toLocaleDateString()];
+  const row = ({ id, name, external_id, samples, created_at }) =>
+    [html("a", { href: `#person/${id}` }, external_id ? `${name} (${external_id})` : name), `${samples}`, new Date(created_at).toLocaleDateString()];
 
   const load = (before, cursor) => status.during("Loading…", async (current) => {
     const page = await call("GET", "persons", { query: { limit: 50, cursor, search: search.value }, signal });
