@@ -162,12 +162,9 @@ def test_what_a_route_does_not_know_is_refused_by_name(sites):
         f"{verb.upper()} {shape(path)}": one.get("requestBody") for path in paths for verb, one in paths[path].items()
     }
     for route in (route for route in NEEDED if "/api/v1" not in route):
-        requests = [{"query": {"colour": "1"}}]
-        if body := bodies[route]:
-            is_json = "application/json" in body["content"]
-            requests += (
-                [{"json": {"colour": 1}}] if is_json else [{"data": {"colour": "1"}}, {"files": {"colour": b"1"}}]
-            )
+        media = " ".join(bodies[route]["content"]) if bodies[route] else "json form"
+        requests = [{"query": {"colour": "1"}}, *[{"json": {"colour": 1}}] * ("json" in media)]
+        requests += [{"data": {"colour": "1"}}, {"files": {"colour": b"1"}}] * ("form" in media)
         for request in requests:
             assert "`colour`" in problem(send(sites, route, "root", **request), 422, "invalid_request")["detail"], route
     assert sites.get(f"{V1}/subjects?colour=1").status_code == 200

@@ -27,6 +27,9 @@ def test_namesakes_are_kept_apart_by_their_external_ids(client):
     assert send_enroll(client, None, photo, external_id=" 002 ").json()["person"]["samples"] == 3
     problem(send_enroll(client, None, photo, external_id="004"), 404, "person_not_found")
     problem(send_enroll(client, None, photo, external_id="002", person_id=one["person"]["id"]), 422, "name_or_id")
+    made(client, "/persons", name="Bo", external_id="1")
+    made(client, "/persons", name="Cy", external_id="2b")
+    assert client.put("/api/v1/recognition/subjects/Bo", json={"subject": "Cy"}).json()["code"] == 43
     misnamed = enroll(client, 2, [4], name="Bob", external_id="002")
     assert (misnamed["person"]["name"], [w["code"] for w in misnamed["warnings"]]) == ("Li Wei", ["name_differs"])
 
@@ -57,6 +60,8 @@ def test_a_change_touches_only_what_it_names(client):
         "metadata": {},
         "external_id": None,
     }
+    for value in ("1", "true", "1.0"):
+        assert value in client.patch(route, json={"metadata": {"a": json.loads(value)}}).text.partition('"a":')[2][:4]
     problem(client.patch(route, json={"name": None}), 422, "bad_name")
 
 

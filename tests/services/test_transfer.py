@@ -41,7 +41,9 @@ def test_a_collection_arrives_with_its_settings_ids_metadata_and_namesakes(clien
     assert exported(client, "north", ["007"]).endswith(b'{"persons":1}\n')
     assert exported(client, "north", ["Ada"]) == data
 
-    assert imported(client, tmp_path, data, collection="south") == transfer.Imported(2, 3, new_collection=True)
+    assert imported(client, tmp_path, data, collection="south") == transfer.Imported(
+        2, 3, note="The collection was made."
+    )
     assert exported(client, "south") == data
     assert imported(client, tmp_path, data, collection="south") == transfer.Imported()
     client.delete(f"/persons/{first['person']['id']}?collection=north").raise_for_status()
@@ -50,10 +52,19 @@ def test_a_collection_arrives_with_its_settings_ids_metadata_and_namesakes(clien
 
 def test_an_external_id_that_is_taken_is_not_merged_unasked(client, tmp_path):
     made(client, "/collections", name="north")
-    enroll(client, 2, [1], external_id="7", collection="north")
+    enroll(client, 2, [1], external_id="7", metadata='{"a": 1}', collection="north")
     enroll(client, 2, [2], external_id="7", name="another name")
     assert "external id" in imported(client, tmp_path, exported(client, "north")).refused[0]
     assert imported(client, tmp_path, exported(client, "north"), merge=True) == transfer.Imported(0, 1)
+    assert [(p["name"], p["metadata"]) for p in client.get("/persons").json()["items"]] == [("another name", {"a": 1})]
+
+
+def test_an_untouched_collection_takes_the_files_settings(client, tmp_path):
+    made(client, "/collections", name="north", false_match_rate=1e-5)
+    made(client, "/collections", name="south", min_face=50)
+    assert "keeps its own" in imported(client, tmp_path, exported(client, "north"), collection="south").note
+    imported(client, tmp_path, exported(client, "north"))
+    assert [one["false_match_rate"] for one in client.get("/collections").json()["items"]] == [1e-5, 1e-5, None]
 
 
 def test_everybody_arrives_whole_and_only_once(tmp_path):

@@ -97,7 +97,7 @@ def test_nor_of_the_copies_that_sqlite_makes_when_it_balances_its_pages(tmp_path
                 contents.persons.describe(person, Details(name, external_id, {note: "x" * rng.integers(400)}))
             for _ in range(600):
                 person, own = living.pop(rng.integers(len(living)))
-                contents.persons.remove(person)
+                contents.persons.remove([person.key])
                 erased.update(own)
         if turn == 1:
             with closing(sqlite3.connect(tmp_path / FILE_NAME)) as operator:
@@ -166,6 +166,7 @@ def test_a_large_collection_is_gone_at_once_and_another_process_finishes_it(tmp_
         faces.enroll("stays", orl(5, 1))
         assert faces.collections.erase("north") is False
         assert [collection.name for collection in faces.collections.list()] == ["default"]
+        assert faces.erase(faces.create_person("meanwhile").id) is True
     assert count(tmp_path, "persons") > 1
     with serving(tmp_path) as client:
         eventually(lambda: "erasure_pending" not in client.get("/info").text)

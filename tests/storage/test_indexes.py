@@ -136,8 +136,7 @@ def test_those_who_stay_are_found_after_most_are_erased(crowd):
     templates = crowd.vectors(250, 1)
     persons = crowd.collection("shrinking", templates)
     with crowd.services.within("shrinking").gallery.store.write() as contents:
-        for person in persons[12:]:
-            contents.persons.remove(person)
+        contents.persons.remove([person.key for person in persons[12:]])
     found = crowd.search("shrinking", templates[-1, 0], Query(top_k=20, thorough=False))
     assert {entry.id for entry in found.entries} == {person.id for person in persons[:12]}
 

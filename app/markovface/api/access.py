@@ -1,6 +1,7 @@
 """What each route asks of a request. All but its form is checked before any of the body is read."""
 
 from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -75,14 +76,16 @@ class StrictRoute(GuardedRoute):
     """Also refuses what it would otherwise ignore: a misspelt `collection` would mix two sites' persons."""
 
     def __init__(self, *arguments: Any, dependencies: Iterable[Any] | None = None, **options: Any) -> None:
-        super().__init__(*arguments, dependencies=[Depends(self._check_form), *(dependencies or ())], **options)
+        super().__init__(*arguments, dependencies=[Depends(self._check_body), *(dependencies or ())], **options)
 
     def check_query(self, request: Request) -> None:
         _refuse_unknown("query parameter", request.query_params, self._query_names)
 
-    async def _check_form(self, request: Request) -> None:
+    async def _check_body(self, request: Request) -> None:
         if self._form_names:
             _refuse_unknown("form field", await request.form(), self._form_names)
+        elif not self.body_field and await request.body():
+            _refuse_unknown("key", await _keys_of_body(request), [])
 
     @cached_property
     def _query_names(self) -> list[str]:
@@ -94,9 +97,17 @@ class StrictRoute(GuardedRoute):
         return [field.alias for field in self.dependant.body_params if isinstance(field.field_info, Form)]
 
 
+async def _keys_of_body(request: Request) -> list[str]:
+    """Of a JSON object or a form."""
+    with suppress(ValueError, RecursionError):
+        return list(body) if isinstance(body := await request.json(), dict) else []
+    async with request.form() as form:
+        return list(form)
+
+
 def _refuse_unknown(kind: str, sent: Iterable[str], known: list[str]) -> None:
     if unknown := [name for name in sent if name not in known][:5]:
-        hint = f" `{COLLECTION}` goes in the query." if COLLECTION in unknown and kind == "form field" else ""
+        hint = f" `{COLLECTION}` goes in the query." if COLLECTION in unknown and kind != "query parameter" else ""
         listed = ", ".join(map(quoted, unknown))
         raise InputError(
             "invalid_request", f"Unknown {kind}: {listed}. This route takes {', '.join(known) or 'none'}.{hint}"

@@ -32,8 +32,9 @@ class Operations:
     services: Services
     collection: CollectionRef
 
-    def info(self) -> Info:
-        found = self.services.describe(self.collection)
+    def info(self, *, confined: bool = False) -> Info:
+        """A caller who is `confined` to the collection is not told what goes on in others."""
+        found = self.services.describe(self.collection, confined=confined)
         notices = [Notice(code=code, detail=detail) for code, detail in found.notices.items()]
         return Info(version=release(), features=found.features, detector=found.detector, notices=notices)
 
@@ -97,7 +98,7 @@ class Operations:
 
     def store(self, examined: Examined) -> persons.EnrollReply:
         """The second half, which may have to wait for other writers."""
-        return replies.enrollment(self.services.within(examined.status.collection.key).enrollment.store(examined))
+        return replies.enrollment(self._within().enrollment.store(examined))
 
     def enroll(
         self,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, UploadFile
+from fastapi import APIRouter, File, Form, Query, Request, UploadFile
 
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
@@ -81,6 +81,6 @@ async def verify(
 
 @router.get("/info")
 @allow(Role.RECOGNIZE)
-def get_info(operations: OperationsDep) -> Info:
+def get_info(request: Request, operations: OperationsDep) -> Info:
     """The version, the features and the detector in use, and notices for whoever runs the service."""
-    return operations.info()
+    return operations.info(confined=request.state.caller.own_collection is not None)

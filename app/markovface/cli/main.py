@@ -186,8 +186,8 @@ def import_(
 
     with open_services(_settings()) as services:
         result = transfer.import_(services, collection, source, progress, merge=merge)
-    if result.new_collection:
-        messages.print("The collection was made.")
+    if result.note:
+        messages.print(result.note)
     output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
     for line in result.refused:
         messages.print(f"Refused: {line}")

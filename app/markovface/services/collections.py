@@ -59,4 +59,4 @@ class Collections:
             transaction.vectors.drop(collection=found.key)
             transaction.collections.withdraw(found.key)
         self.galleries.drop(found.key)
-        return self.upkeep.after_erasure(_ERASURE_SECONDS)
+        return self.upkeep.after_erasure(_ERASURE_SECONDS, of_collection=True)

@@ -120,9 +120,7 @@ def _write(contents: Contents, edit: Edit, tag: str, trained: Trained | None) ->
     if isinstance(person, NewPerson):
         person = contents.persons.add(person.details, person.id, person.created_at)
     if edit.absorbed:
-        contents.persons.remove(
-            edit.absorbed
-        )  # first, so that their samples and their external id can stay as they are
+        contents.persons.remove([edit.absorbed.key])  # first, so that their ids are free to be kept
     if edit.details:
         identities.require_free(contents, edit.details, person)
         contents.persons.describe(person, edit.details)

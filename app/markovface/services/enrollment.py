@@ -131,6 +131,8 @@ class Enrollment:
         return self.gallery.with_snapshot(lambda now: _examine(request, now))
 
     def store(self, examined: Examined) -> Enrolled:
+        gallery = self.gallery.pinned(examined.status)
+
         def attempt(now: Snapshot) -> Enrolled:
             faces = examined.faces
             if now.status.tag != examined.status.tag:
@@ -138,9 +140,9 @@ class Enrollment:
             elif now.status != examined.status:  # somebody who was enrolled in the meantime may be the same person
                 faces = [replace(face, matches=_matches(face.study, now)) for face in faces]
             planner = _Planner(replace(examined, faces=faces), now)
-            return Enrolled(editing.apply(self.gallery.store, now, planner.plan), planner.samples, planner.warnings)
+            return Enrolled(editing.apply(gallery.store, now, planner.plan), planner.samples, planner.warnings)
 
-        return self.gallery.with_snapshot(attempt)
+        return gallery.with_snapshot(attempt)
 
 
 def _examine(request: Request, now: Snapshot) -> Examined:
@@ -220,7 +222,7 @@ class _Planner:
             detail = f"The person with this external id is named {person.name}, and keeps that name."
             self.warnings.append(Notice("name_differs", None, detail))
         metadata = person.metadata if request.metadata is None else request.metadata
-        details = None if metadata == person.metadata else replace(person.details, metadata=metadata)
+        details = identities.changed(person, replace(person.details, metadata=metadata))
         return Edit(person, added, replaced, details=details)
 
     def _person(self, contents: Contents) -> Person | NewPerson:

@@ -15,24 +15,27 @@ class Erasure:
     database: Database
 
     def is_pending(self) -> bool:
-        with self.database.read() as transaction:
-            state = transaction.state.get()
-            return state.scrubbed < state.erased or transaction.collections.any_withdrawn()
+        state = self.database.state()
+        return state.scrubbed < state.erased or self._any_withdrawn()
 
     def finish(self, patience: float) -> bool:
         """Whether all was done within about so many seconds."""
         deadline = time.monotonic() + patience
-        while True:
-            with self.database.read() as transaction:
-                state, withdrawn = transaction.state.get(), transaction.collections.any_withdrawn()
-            if not withdrawn or (started := time.monotonic()) > deadline:
-                break
+        while (withdrawn := self._any_withdrawn()) and (started := time.monotonic()) < deadline:
             with self.database.write() as transaction:
                 transaction.collections.purge(_BATCH)
             time.sleep((time.monotonic() - started) / 2)  # other writers' turn
-        if state.scrubbed < state.erased:
-            if not self.database.scrub(deadline - time.monotonic()):
+        return self.scrub(deadline - time.monotonic()) and not withdrawn
+
+    def scrub(self, patience: float) -> bool:
+        """The same for what has been deleted so far: it must leave the database's log too."""
+        if (state := self.database.state()).scrubbed < state.erased:
+            if not self.database.scrub(patience):
                 return False
             with self.database.write() as transaction:
                 transaction.state.mark_scrubbed(state.erased)
-        return not withdrawn
+        return True
+
+    def _any_withdrawn(self) -> bool:
+        with self.database.read() as transaction:
+            return transaction.collections.any_withdrawn()

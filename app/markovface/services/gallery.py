@@ -98,6 +98,10 @@ class Gallery:
         now = self.galleries.snapshot(self.store)
         return replace(now, engine=now.engine.tuned(self.false_match_rate)) if self.false_match_rate else now
 
+    def pinned(self, status: Status) -> "Gallery":
+        """For work in several steps, which must not go on in a new collection of the same name."""
+        return replace(self, store=replace(self.store, collection=status.collection.key))
+
     def with_snapshot(self, work: Callable[[Snapshot], T]) -> T:
         """The work begins again if a person whom it needs is erased, or the database is rebuilt, in the meantime."""
         for _ in range(_ATTEMPTS):

@@ -2,6 +2,7 @@
 
 from markovface.core.domain import Details, Person
 from markovface.core.errors import ConflictError
+from markovface.core.names import clean_metadata, metadata_text
 from markovface.storage.transaction import Contents
 
 
@@ -28,6 +29,18 @@ def require_free(contents: Contents, details: Details, own: Person | None = None
         rivals = [] if unchanged else contents.persons.named(details.name)
     if any(own is None or rival.key != own.key for rival in rivals):
         raise taken(details)
+
+
+def changed(person: Person, details: Details) -> Details | None:
+    """The details, unless the person has them already. To Python, but not to JSON, 1 and true are the same."""
+    same = details == person.details and metadata_text(details.metadata) == metadata_text(person.metadata)
+    return None if same else details
+
+
+def joined(person: Person, other: Details) -> Details | None:
+    """`changed`, for a person who takes another's external id and keys of metadata where they lack their own."""
+    metadata = clean_metadata(person.metadata | other.metadata | person.metadata)
+    return changed(person, Details(person.name, person.external_id or other.external_id, metadata))
 
 
 def taken(details: Details) -> ConflictError:

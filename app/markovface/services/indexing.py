@@ -1,7 +1,7 @@
 """Who is on screen in a video, when, and facing where. Nothing of the video is kept."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from markovface.core.domain import Reason
@@ -60,8 +60,7 @@ class Indexing:
         from markovface.vision.video.decode import open_video  # noqa: PLC0415
 
         now = self.gallery.snapshot()
-        pinned = replace(self.gallery, store=replace(self.gallery.store, collection=now.status.collection.key))
-        tracker, namer = Tracker(now.engine, min_face), _Namer(pinned, now.tag)
+        tracker, namer = Tracker(now.engine, min_face), _Namer(self.gallery.pinned(now.status), now.tag)
         with open_video(file, filename) as video:
             until = 0.0
             for count, frame in enumerate(video.frames(fps)):

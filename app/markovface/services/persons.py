@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from markovface.core.domain import Details, Person, Points, Sample, StoredFace
-from markovface.core.errors import InputError, MarkovFaceError, NotFoundError
-from markovface.core.names import clean_details, clean_metadata, clean_name, folded, normal_name
+from markovface.core.errors import ConflictError, InputError, MarkovFaceError, NotFoundError
+from markovface.core.names import clean_details, clean_name, folded, normal_name
 from markovface.pipeline.labelled import labelled_alignment
 from markovface.services import editing, identities
 from markovface.services.editing import Edit, StudiedSample
@@ -19,6 +19,8 @@ from markovface.vision.geometry import landmarks
 from markovface.vision.imaging.decode import decode
 from markovface.vision.labels.formats import from_json_points
 from markovface.vision.labels.pairing import blaming
+
+_BATCH = 100  # persons who are erased in one transaction
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Persons:
         """`changes` are fields of `Details`."""
         with self.gallery.store.write() as contents:
             person = contents.persons.get(person_id)
-            if (details := clean_details(replace(person.details, **changes))) == person.details:
+            if not (details := identities.changed(person, clean_details(replace(person.details, **changes)))):
                 return person
             identities.require_free(contents, details, person)
             contents.persons.describe(person, details)
@@ -82,10 +84,12 @@ class Persons:
         return person
 
     def rename_or_merge(self, person_id: str, name: str) -> Person:
-        """A person who already has that name takes over the samples."""
+        """A person who already has that name takes over the samples, unless both have external ids."""
         with self.gallery.store.read() as contents:
-            holder = identities.named(contents, clean_name(name))
+            person, holder = contents.persons.get(person_id), identities.named(contents, clean_name(name))
         if holder and holder.id != person_id:
+            if person.external_id and holder.external_id:
+                raise ConflictError("name_taken", "A person with another external id has this name.")
             return self.merge(person_id, holder.id)
         return self.describe(person_id, {"name": name})
 
@@ -102,9 +106,7 @@ class Persons:
             samples, found = contents.samples.of(person), dict(contents.features.contributions(person, now.tag))
             known = contents.samples.by_digest(into, [sample.digest for sample in samples])
             moving = [StudiedSample(sample, found[sample.id]) for sample in samples if sample.digest not in known]
-            metadata = clean_metadata(person.metadata | into.metadata)
-            details = Details(into.name, into.external_id or person.external_id, metadata)
-            return Edit(into, added=moving, absorbed=person, details=None if details == into.details else details)
+            return Edit(into, added=moving, absorbed=person, details=identities.joined(into, person.details))
 
         merged = self._edit(plan)
         self._forget()
@@ -112,13 +114,17 @@ class Persons:
 
     def erase(self, person_id: str) -> bool:
         with self.gallery.store.write() as contents:
-            contents.persons.remove(contents.persons.get(person_id))
+            contents.persons.remove([contents.persons.get(person_id).key])
         return self._forget()
 
     def erase_everybody(self) -> int:
-        """Returns how many there were."""
-        with self.gallery.store.write() as contents:
-            count = contents.persons.remove_all()
+        """Returns how many there were. Other writers get a turn after each batch."""
+        with self.gallery.store.read() as contents:
+            keys = contents.persons.keys()
+        count = 0
+        for start in range(0, len(keys), _BATCH):
+            with self.gallery.store.write() as contents:
+                count += contents.persons.remove(keys[start : start + _BATCH])
         self._forget()
         return count
 

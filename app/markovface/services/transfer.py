@@ -31,7 +31,7 @@ class Imported:
     persons: int = 0
     samples: int = 0
     refused: list[str] = field(default_factory=list)
-    new_collection: bool = False
+    note: str | None = None  # about the collection
 
 
 def export(database: Database, collection: str, wanted: Sequence[str], file: BinaryIO, progress: Progress) -> int:
@@ -65,11 +65,10 @@ def other_collections(database: Database) -> int:
 def import_(services: Services, collection: str, path: Path, progress: Progress, *, merge: bool) -> Imported:
     """The whole file is checked first. Then each person arrives whole, and what is already there is not added again.
 
-    A collection that does not exist is made, with the settings of the one that was exported.
+    A collection that does not exist is made. It, or one that is still untouched, takes the file's settings.
     """
     (settings, ids), result = export_file.check(path), Imported()
-    with suppress(ConflictError):
-        result.new_collection = bool(services.collections.create(collection, settings))
+    result.note = _prepare(services, collection, settings)
     gallery = services.within(collection).gallery
     arrivals = in_order(
         partial(_prepared, gallery, set(ids), merge=merge), export_file.records(path), services.settings.threads
@@ -83,6 +82,19 @@ def import_(services: Services, collection: str, path: Path, progress: Progress,
             result.persons += isinstance(edit.person, NewPerson)
             result.samples += len(edit.added)
     return result
+
+
+def _prepare(services: Services, name: str, settings: CollectionSettings) -> str | None:
+    with suppress(ConflictError):
+        services.collections.create(name, settings)
+        return "The collection was made."
+    found = services.collections.get(name)
+    if settings in (found.settings, CollectionSettings()):
+        return None
+    if found.persons or found.settings != CollectionSettings():
+        return "The collection keeps its own settings, which differ from the file's."
+    services.collections.configure(found.key, vars(settings))
+    return "The collection took the file's settings."
 
 
 class _Arrival:
@@ -105,7 +117,10 @@ class _Arrival:
 
         def plan(contents: Contents) -> Edit:
             person, digests = self._fresh(contents)
-            edits.append(Edit(person, added=[self._sample(digest, now) for digest in digests]))
+            details = None
+            if isinstance(person, Person) and person.id != self.record.id:
+                details = identities.joined(person, self.record.details)
+            edits.append(Edit(person, added=[self._sample(digest, now) for digest in digests], details=details))
             return edits[-1]
 
         editing.apply(self._store, now, plan)

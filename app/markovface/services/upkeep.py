@@ -25,10 +25,10 @@ class Upkeep:
         self._thread: threading.Thread | None = None
         self._revision = -1
 
-    def after_erasure(self, patience: float = _PATIENCE_SECONDS) -> bool:
+    def after_erasure(self, patience: float = _PATIENCE_SECONDS, *, of_collection: bool = False) -> bool:
         """Whether it is complete. If not, it goes on in the background: what is committed must not fail any more."""
         with suppress(UnavailableError):
-            if self.erasure.finish(patience):
+            if (self.erasure.finish if of_collection else self.erasure.scrub)(patience):
                 return True
         self.start()
         return False

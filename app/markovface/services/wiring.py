@@ -67,10 +67,10 @@ class Services:
             gallery, Recognition(gallery), Enrollment(gallery), Persons(gallery, self.upkeep), Indexing(gallery)
         )
 
-    def describe(self, collection: CollectionRef) -> Description:
+    def describe(self, collection: CollectionRef, *, confined: bool) -> Description:
         now, state = self.within(collection).gallery.snapshot(), self.database.state()
         found = binding.notices(state, self.settings.features) | large_collections.notices(now.status, self.settings)
-        found |= {"erasure_pending": _ERASURE_PENDING} if self.upkeep.erasure.is_pending() else {}
+        found |= {"erasure_pending": _ERASURE_PENDING} if not confined and self.upkeep.erasure.is_pending() else {}
         return Description(FeatureKind(str(state.features)), now.engine.finder.kind, found)
 
     def warm_up(self) -> None:
@@ -113,5 +113,5 @@ def open_services(settings: Settings) -> Iterator[Services]:
         binding.require_current(database, engines, settings.features)
         services = Services(settings, database, engines)
         with closing(services.upkeep):
-            services.upkeep.after_erasure(0)  # in case a process was killed during one
+            services.upkeep.after_erasure(0, of_collection=True)  # in case a process was killed during one
             yield services

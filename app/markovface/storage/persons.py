@@ -111,10 +111,10 @@ class PersonRepository:
             wanted += [tuple_(*order) > (after.folded_name, key)] if after else []
         elif listing.order is PersonOrder.NEWEST:
             order = [persons.c.key.desc()]
-            wanted += [persons.c.key < key] if after else []
+            wanted += [persons.c.key < key, details.c.person < key] if after else []
         else:
             order = [persons.c.key]
-            wanted.append(persons.c.key > key)
+            wanted += [persons.c.key > key, details.c.person > key]  # both, or a merge join reads from the start
         return self._where(own, *wanted, order=order, limit=limit), self._connection.execute(total).scalar_one()
 
     def revisions(self, keys: Collection[int]) -> dict[int, int]:
@@ -143,27 +143,22 @@ class PersonRepository:
         """Drops all that was derived from the earlier samples, by a rebuild in progress too."""
         if person.samples:
             self._connection.execute(delete(derived).where(derived.c.person == person.key))
-            self._vectors.remove(self._collection, person.key)
+            self._vectors.remove(self._collection, [person.key])
         revision = self._changed(enrolled=bool(count) - bool(person.samples))
         query = update(persons).where(persons.c.key == person.key)
         self._connection.execute(query.values(samples=count, revision=revision))
 
-    def remove(self, person: Person) -> None:
-        self._vectors.remove(self._collection, person.key)
-        self._remove(persons.c.key == person.key, self._changed(persons=-1, enrolled=-bool(person.samples)))
-
-    def remove_all(self) -> int:
-        """Returns how many there were."""
-        before = self._owners.get(self._collection).collection
-        self._vectors.drop(collection=self._collection)
-        self._remove(self._own, self._changed(persons=-before.persons, enrolled=-before.enrolled))
-        return before.persons
-
-    def _remove(self, chosen: ColumnElement[bool], revision: int) -> None:
+    def remove(self, keys: Collection[int]) -> int:
+        """Returns how many of them there were."""
+        chosen = self._own & persons.c.key.in_(keys)
+        counts = self._connection.scalars(select(persons.c.samples).where(chosen)).all()
+        revision = self._changed(persons=-len(counts), enrolled=-sum(map(bool, counts)))
         gone = select(persons.c.key, persons.c.collection, literal(revision)).where(chosen)
         self._connection.execute(insert(removals).from_select(list(removals.c), gone))
         self._connection.execute(delete(persons).where(chosen))
+        self._vectors.remove(self._collection, keys)
         self._state.mark_erasure()
+        return len(counts)
 
     def _changed(self, **counts: int) -> int:
         return self._owners.changed(self._collection, **counts)

@@ -12,6 +12,7 @@ from sqlalchemy.exc import ProgrammingError
 from markovface.core.arrays import Array
 from markovface.core.errors import OutdatedError
 from markovface.pipeline.index import SPARE, Entry, Neighbours, ranked
+from markovface.pipeline.search import AUTO_STATES
 from markovface.storage.entries import ENTRIES, entry_of
 from markovface.storage.tables import persons
 from markovface.storage.vectors import vector_table
@@ -42,13 +43,14 @@ class VectorIndex:
 
     def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
         """A walk can come back short: it counts erased persons until a vacuum, and each template of a person."""
-        wanted, found = min(count, self._size), []
-        for breadth in (*self._breadths[effort:], None):
-            if breadth is None or breadth >= wanted:
+        wanted = min(count, self._size)
+        for breadth in self._breadths[effort:]:
+            is_last = breadth == self._breadths[-1]
+            if is_last or (breadth or 0) >= wanted:
                 found = self._candidates(vector, count + SPARE, breadth)
-            if breadth is None or len(found) >= wanted:
-                break
-        if len(found) < wanted:
+                if is_last or len(found) >= wanted:
+                    break
+        if len(found) < (wanted if breadth is None else min(wanted, AUTO_STATES)):
             raise OutdatedError
         return ranked(found, vector, count, exact=breadth is None)
 
@@ -66,7 +68,7 @@ class VectorIndex:
                         return found
                     rows *= 8  # a few persons' templates have filled them all
         except ProgrammingError as error:
-            if isinstance(error.orig, psycopg.errors.UndefinedTable):  # after a rebuild, or an erasure of everybody
+            if isinstance(error.orig, psycopg.errors.UndefinedTable):  # after a rebuild, or the collection's erasure
                 raise OutdatedError from None
             raise
 

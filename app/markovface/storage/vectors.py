@@ -5,7 +5,7 @@ derived from `derived`, and `vector_tables` lists those that are complete.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from sqlalchemy import Connection, TableClause, column, delete, insert, select, table, true
@@ -32,9 +32,9 @@ class VectorRepository:
         if tag in self.tags(collection):
             insert_vectors(self._connection, vector_table(collection, tag), person, templates)
 
-    def remove(self, collection: int, person: int) -> None:
+    def remove(self, collection: int, persons: Collection[int]) -> None:
         for vectors in (vector_table(collection, tag) for tag in self.tags(collection)):
-            self._connection.execute(delete(vectors).where(vectors.c.person == person))
+            self._connection.execute(delete(vectors).where(vectors.c.person.in_(persons)))
 
     def drop(self, *, collection: int | None = None, other_than: str = "") -> None:
         """The tables of one collection or of all, but for those of one tag."""
