@@ -32,7 +32,7 @@ class Neighbours(NamedTuple):
 
     entries: Sequence[Entry]
     distances: Array
-    exact: bool  # or else nearer persons may have been missed
+    thinning: float | None  # None if it is exact. Otherwise about one in so many persons was looked at
 
 
 class Index(Protocol):
@@ -46,14 +46,14 @@ class Index(Protocol):
         """Up to `count` persons."""
 
 
-def ranked(entries: Sequence[Entry], vector: Array, count: int, *, exact: bool) -> Neighbours:
+def ranked(entries: Sequence[Entry], vector: Array, count: int, thinning: float | None = None) -> Neighbours:
     """The nearest `count` of some candidates."""
     templates = [entry.features.templates for entry in entries]
     starts = np.cumsum([0, *map(len, templates[:-1])])
     offsets = np.concatenate(templates, dtype=np.float64) - vector
     distances = np.sqrt(np.minimum.reduceat(np.vecdot(offsets, offsets), starts))
     order = sorted(range(len(entries)), key=lambda i: (distances[i], entries[i].id))[:count]
-    return Neighbours([entries[i] for i in order], distances[order], exact)
+    return Neighbours([entries[i] for i in order], distances[order], thinning)
 
 
 class _Block:
@@ -98,7 +98,7 @@ class MemoryIndex:
     def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
         """Rounded templates only preselect."""
         chosen = self._preselected(vector, count + SPARE) if count + SPARE < len(self) else self.entries
-        return ranked(chosen, vector, count, exact=True)
+        return ranked(chosen, vector, count)
 
     def _preselected(self, vector: Array, count: int) -> list[Entry]:
         blocks, vector = self._blocks, np.array(vector, np.float32)

@@ -1,5 +1,6 @@
 """The bottom-up pass: the persons nearest to a face under GP-ASM's alignment, and a score for each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -14,8 +15,10 @@ from markovface.vision.matching.calibration import Scorer, Scores
 from markovface.vision.matching.records import FaceFeatures
 
 AUTO_STATES = 10  # also the fewest persons that a search looks at: the nearest, and enough rivals to score them
-# Missed rivals make a face seem to stand out. This is taken off the scores of a search that may have missed some.
-_APPROXIMATION = 0.6  # standard deviations
+# Missed rivals make a face seem to stand out, so the scores of an approximate search are lowered by a margin, in
+# standard deviations. For the narrowest walk among a million it is 1.5, where training faces gained 1.2 at most.
+_LEAST_MARGIN = 0.5
+_MARGIN_GROWTH = 0.16  # with the logarithm of the thinning
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,13 @@ def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate:
     with stage("search"):
         size = len(index)
         for effort in range(index.efforts):
-            entries, distances, exact = index.nearest(
+            entries, distances, thinning = index.nearest(
                 face.vector, max(query.states(size), query.top_k, AUTO_STATES), effort
             )
             scores = scorer.scores(face, [entry.features for entry in entries], size)
-            if exact:
+            if thinning is None:
                 break
-            scores = replace(scores, values=scores.values - _APPROXIMATION)
+            scores = replace(scores, values=scores.values - _LEAST_MARGIN - _MARGIN_GROWTH * math.log(thinning))
             if not query.thorough or scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
                 break
         return Shortlist(entries, distances, scores, size)

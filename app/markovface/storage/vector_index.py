@@ -17,8 +17,9 @@ from markovface.storage.entries import ENTRIES, entry_of
 from markovface.storage.tables import persons
 from markovface.storage.vectors import vector_table
 
-_BREADTHS = (100, 400, 1000)  # candidates that a walk of the graph keeps. pgvector allows no more
-_SCAN_ROWS_A_CANDIDATE = 200  # a scan of so many rows takes as long as one more candidate
+_BREADTHS = (128, 400, 1000)  # candidates that a walk of the graph keeps. pgvector allows no more
+_VISITS_A_CANDIDATE = 30  # vectors that a walk measures
+_SCAN_ROWS_A_CANDIDATE = 200  # a scan of so many rows takes as long as that
 _MOST_SCANNED = 2_000_000  # persons. A larger collection is never read whole
 _SETTINGS = text(
     "SELECT set_config('hnsw.ef_search', :breadth, true), set_config('enable_seqscan', :scan, true), "
@@ -52,7 +53,7 @@ class VectorIndex:
                     break
         if len(found) < (wanted if breadth is None else min(wanted, AUTO_STATES)):
             raise OutdatedError
-        return ranked(found, vector, count, exact=breadth is None)
+        return ranked(found, vector, count, breadth and max(1, self._size / (breadth * _VISITS_A_CANDIDATE)))
 
     def _candidates(self, vector: Array, count: int, breadth: int | None) -> list[Entry]:
         """By a walk of that breadth, or by a scan."""
