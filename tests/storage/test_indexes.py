@@ -137,7 +137,7 @@ def test_those_who_stay_are_found_after_most_are_erased(crowd):
     persons = crowd.collection("shrinking", templates)
     with crowd.services.within("shrinking").gallery.store.write() as contents:
         contents.persons.remove([person.key for person in persons[12:]])
-    found = crowd.search("shrinking", templates[-1, 0], Query(top_k=20, thorough=False))
+    found = crowd.search("shrinking", templates[-1, 0], Query(top_k=20))
     assert {entry.id for entry in found.entries} == {person.id for person in persons[:12]}
 
 

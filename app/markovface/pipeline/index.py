@@ -38,7 +38,9 @@ class Neighbours(NamedTuple):
 class Index(Protocol):
     """The persons who can be recognised. Threads may share one."""
 
-    efforts: int  # how many ways it has to search, each slower and surer than the last
+    @property
+    def efforts(self) -> int:
+        """How many ways it has to search, each slower and surer than the last."""
 
     def __len__(self) -> int: ...
 

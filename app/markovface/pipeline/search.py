@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 from scipy.special import ndtri
 
 from markovface.core.arrays import Array
 from markovface.core.domain import Mode
 from markovface.core.timing import stage
-from markovface.pipeline.index import Entry, Index
+from markovface.pipeline.index import Entry, Index, Neighbours, ranked
 from markovface.vision.matching.calibration import Scorer, Scores
 from markovface.vision.matching.records import FaceFeatures
 
@@ -29,7 +30,6 @@ class Query:
     shortlist: int | Literal["auto", "all"] = "auto"
     top_k: int = 5
     false_match_rate: float | None = None  # in place of the recognizer's own
-    thorough: bool = True  # whether an approximate index searches again, and harder, if it finds no match
 
     def states(self, persons: int) -> int:
         """The most states that the chain may have."""
@@ -50,6 +50,33 @@ class Shortlist:
     size: int  # of the whole gallery
 
 
+@dataclass(frozen=True, eq=False)
+class _Neighbourhood:
+    """An `Index` of which only some persons can be found."""
+
+    entries: Sequence[Entry]
+    size: int
+    efforts: int = 1
+
+    def __len__(self) -> int:
+        return self.size
+
+    def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
+        thinning = self.size / len(self.entries)
+        return ranked(self.entries, vector, count, thinning if thinning > 1 else None)
+
+
+def around(faces: Sequence[FaceFeatures], index: Index) -> Index:
+    """For several faces of one person, who is most likely new: an approximate index is searched once, for their mean.
+
+    That finds them more surely than any one face would, and spares each face the hardest search.
+    """
+    if index.efforts == 1 or not (faces and len(index)):
+        return index
+    mean = np.mean([face.vector for face in faces], axis=0)
+    return _Neighbourhood(index.nearest(mean, 2 * AUTO_STATES, 1).entries, len(index))
+
+
 def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate: float = 1) -> Shortlist:
     """The index must hold somebody. It makes the least effort that finds a match at the false match `rate`."""
     with stage("search"):
@@ -62,6 +89,6 @@ def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate:
             if thinning is None:
                 break
             scores = replace(scores, values=scores.values - _LEAST_MARGIN - _MARGIN_GROWTH * math.log(thinning))
-            if not query.thorough or scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
+            if scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
                 break
         return Shortlist(entries, distances, scores, size)

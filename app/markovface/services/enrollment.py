@@ -16,8 +16,8 @@ from markovface.core.errors import InputError, NotFoundError, RefusedError, TooL
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
 from markovface.core.names import clean_external_id, clean_metadata, clean_name
 from markovface.pipeline.engine import Study
-from markovface.pipeline.index import Entry
-from markovface.pipeline.search import Query
+from markovface.pipeline.index import Entry, Index
+from markovface.pipeline.search import Query, around
 from markovface.pipeline.stored_face import cut_out
 from markovface.services import editing, identities
 from markovface.services.editing import Edit, NewPerson, StudiedSample
@@ -32,9 +32,7 @@ from markovface.vision.matching.pooling import FeatureSums
 from markovface.vision.matching.records import FaceFeatures
 
 _FILENAME_LENGTH = 255
-_QUERY = Query(
-    top_k=2, thorough=False
-)  # a newcomer matches nobody, and would pay for the hardest search with each photo
+_MOST_CACHED_FACES = 16  # with more, their channel maps are made again when needed instead of kept
 
 
 class Check(Enum):
@@ -83,7 +81,7 @@ class Enrolled:
 class _Face:
     studied: StudiedSample
     study: Study
-    matches: Sequence[Entry]  # whom /recognize would have named, or the two between whom it would not have chosen
+    matches: Sequence[Entry] = ()  # whom /recognize would have named, or the two between whom it could not choose
 
     @property
     def sample(self) -> Sample:
@@ -136,9 +134,9 @@ class Enrollment:
         def attempt(now: Snapshot) -> Enrolled:
             faces = examined.faces
             if now.status.tag != examined.status.tag:
-                faces = [_study(face.sample, now) for face in faces]
+                faces = _matched([_study(face.sample, now) for face in faces], now)
             elif now.status != examined.status:  # somebody who was enrolled in the meantime may be the same person
-                faces = [replace(face, matches=_matches(face.study, now)) for face in faces]
+                faces = _matched(faces, now)
             planner = _Planner(replace(examined, faces=faces), now)
             return Enrolled(editing.apply(gallery.store, now, planner.plan), planner.samples, planner.warnings)
 
@@ -159,9 +157,11 @@ def _examine(request: Request, now: Snapshot) -> Examined:
             stored = cut_out(found.marks, labelled)
             sample = Sample(uuid.uuid4().hex, filename, digest.hexdigest(), stored, datetime.now(UTC))
             faces.append(_study(sample, now, found.log_odds))
+            if len(faces) > _MOST_CACHED_FACES:
+                faces[-1].study.marks.frame.release()
         except InputError as error:
             refusals.append(error)
-    return Examined(replace(request, images=(), landmarks=()), now.status, faces, refusals)
+    return Examined(replace(request, images=(), landmarks=()), now.status, _matched(faces, now), refusals)
 
 
 def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
@@ -170,11 +170,16 @@ def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
         detail = "No face was found for certain. If there is one, send landmarks with the photo: the two eyes will do."
         raise InputError("no_face", detail, sample.filename)
     studied = StudiedSample(replace(sample, quality=study.quality), study.contribution)
-    return _Face(studied, study, _matches(study, now))
+    return _Face(studied, study)
 
 
-def _matches(study: Study, now: Snapshot) -> list[Entry]:
-    found = now.engine.recognizer.identify(study.observation, study.marks, now.index, now.model_of, _QUERY)
+def _matched(faces: Sequence[_Face], now: Snapshot) -> list[_Face]:
+    index = around([face.features for face in faces], now.index)
+    return [replace(face, matches=_matches(face.study, index, now)) for face in faces]
+
+
+def _matches(study: Study, index: Index, now: Snapshot) -> list[Entry]:
+    found = now.engine.recognizer.identify(study.observation, study.marks, index, now.model_of, Query(top_k=2))
     study.marks.frame.release()
     count = 1 if found.match else 2 if found.reason is Reason.AMBIGUOUS else 0
     return [candidate.entry for candidate in found.candidates[:count]]
