@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from benchmarks import capacity, latency, ways_in
+from benchmarks import capacity, latency, scale, ways_in
 from benchmarks.bench import Bench
 from benchmarks.service import pinned
 from markovface.services.wiring import configure_libraries
@@ -17,19 +17,30 @@ _PARTS = {
     "throughput": capacity.throughput,
     "memory": capacity.memory,
     "samples": capacity.samples,
-    "scale": capacity.scale,
+    "scale": scale.scale,
 }
 
 
-def main(muct: Path, caltech: Path | None = None, only: list[str] | None = None) -> None:
-    """Prints Markdown tables. Caltech-101 gives the backgrounds, and by default lies beside MUCT.
+def main(
+    muct: Path,
+    caltech: Path | None = None,
+    lfw: Path | None = None,
+    postgres: str | None = None,
+    only: list[str] | None = None,
+) -> None:
+    """Prints Markdown tables. Caltech-101 gives the backgrounds and LFW the persons of `scale`.
+    By default they lie beside MUCT.
+
+    `scale` needs --postgres, as in postgresql://user@host/postgres: a server with pgvector, on which it makes and keeps
+    databases named markovface_bench_*.
 
     --only takes latency, ways-in, commands, throughput, memory, samples or scale, and may be repeated.
     """
     configure_libraries()
     parts = [_PARTS[name] for name in only or _PARTS]
     with TemporaryDirectory() as scratch:
-        bench = Bench(muct, caltech or muct.resolve().parent / "caltech", Path(scratch))
+        beside = muct.resolve().parent
+        bench = Bench(muct, caltech or beside / "caltech", lfw or beside / "lfw", postgres, Path(scratch))
         with pinned(bench.cores[-1:]):
             for part in parts:
                 part(bench)

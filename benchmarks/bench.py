@@ -24,7 +24,8 @@ FEATURES = ("sface", "descriptor")
 class Bench:
     """One run's material. Whatever is measured on one core runs on `one`, and the client on the other."""
 
-    def __init__(self, muct: Path, caltech: Path, scratch: Path) -> None:
+    def __init__(self, muct: Path, caltech: Path, lfw: Path, postgres: str | None, scratch: Path) -> None:
+        self.lfw, self.postgres = lfw, postgres
         rows = read_manifest(muct / "manifest.csv")
         self.gallery, self.probes = ([row for row in rows if row.role == role] for role in ("gallery", "probe"))
         self.objects = [row for row in read_manifest(caltech / "manifest.csv") if row.role != "train"]
@@ -32,11 +33,12 @@ class Bench:
         self.cores = sorted(os.sched_getaffinity(0))[:2]
         self.one = self.cores[:1]
         self.opencv = OpenCV(load_settings().model_dir)
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self._enroll, FEATURES, self.cores))
 
     def database(self, features: str) -> Path:
         """A copy of the one with MUCT's gallery."""
+        if not (self.scratch / features).exists():
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(self._enroll, FEATURES, self.cores))
         return shutil.copytree(self.scratch / features, mkdtemp(dir=self.scratch) / Path("data"))
 
     @contextmanager

@@ -1,24 +1,21 @@
-"""Throughput, memory, and the cost of many persons or many samples."""
+"""Throughput, memory, and the cost of many samples."""
 
 import itertools
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 
 import numpy as np
 
 from benchmarks import material
-from benchmarks.bench import FEATURES, Bench, heading, in_turns, median_ms, row
-from benchmarks.latency import searched
+from benchmarks.bench import FEATURES, Bench, heading, median_ms, row
 from benchmarks.peers import resident_mb_after
 from benchmarks.service import Service, pinned, serving
 from markovface.core.limits import MAX_SAMPLES_PER_PERSON
 from markovface.core.settings import load_settings
 
 _MIXED_SIZES = ((120, 160), (240, 320), (480, 640), (700, 900), (960, 1280), (1500, 2000))
-_GALLERY_SIZES = (100, 10_000, 100_000)
 
 
 def throughput(bench: Bench) -> None:
@@ -79,18 +76,3 @@ def samples(bench: Bench) -> None:
     heading("Adding a photo to a person with", "ms")
     row("One sample", f"{median_ms(few):.0f}")
     row("980 to 999 samples", f"{median_ms(many):.0f}")
-
-
-def scale(bench: Bench) -> None:
-    newcomers = material.enrollments(bench.gallery[:100], "new ")
-    with ExitStack() as stack:
-        services = {}
-        for size in _GALLERY_SIZES:
-            material.grow_gallery(folder := bench.database("sface"), size)
-            services[f"{size:,}"] = stack.enter_context(serving(folder, bench.one))
-        searches = in_turns({name: partial(searched, service) for name, service in services.items()}, bench.photos[::3])
-        resident = {name: service.resident_mb() for name, service in services.items()}
-        writes = in_turns({name: service.send for name, service in services.items()}, newcomers)
-    heading("Persons, all but 52 synthetic", "/recognize, ms", "/enroll, ms", "Resident, MB")
-    for name in services:
-        row(name, f"{median_ms(searches[name]):.1f}", f"{median_ms(writes[name]):.0f}", f"{resident[name]:.0f}")

@@ -3,10 +3,7 @@
 import io
 import json
 import math
-import sqlite3
-import uuid
 from collections.abc import Sequence
-from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -16,9 +13,8 @@ import numpy as np
 import pillow_heif
 
 from benchmarks.service import Call
-from markovface.core.arrays import Array, unit_rows
+from markovface.core.arrays import Array
 from markovface.research.datasets import Row, indices_by
-from markovface.storage.sqlite import FILE_NAME
 
 VIDEO_SECONDS = 12
 
@@ -119,19 +115,3 @@ def video(rows: Sequence[Row], height: int) -> bytes:
                 container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return file.getvalue()
-
-
-def grow_gallery(data_dir: Path, persons: int) -> None:
-    """Fills a stopped service's database with synthetic persons: random features, and a copy of a real D-ASM."""
-    rng = np.random.default_rng(persons)
-    with closing(sqlite3.connect(data_dir / FILE_NAME)) as database, database:
-        count, last = database.execute("SELECT count(*), max(key) FROM persons").fetchone()
-        (size,) = database.execute("SELECT dimensions FROM derived").fetchone()
-        for key in range(last + 1, last + 1 + persons - count):
-            row = (key, uuid.uuid4().hex, f"synthetic {key}")
-            database.execute("INSERT INTO persons VALUES (?, ?, ?, '2000-01-01 00:00:00', 0)", row)
-            database.execute(
-                "INSERT INTO derived (person, tag, samples, spread, dimensions, templates, traits, look, model) "
-                "SELECT ?, tag, samples, spread, dimensions, ?, traits, look, model FROM derived WHERE person = 1",
-                (key, unit_rows(rng.standard_normal(size)).astype("<f2").tobytes()),
-            )

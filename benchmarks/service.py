@@ -38,6 +38,7 @@ class Timing:
 
 class Service:
     def __init__(self, port: int, process: psutil.Process) -> None:
+        self.seconds_to_ready = 0.0
         self.port, self.url, self._process = port, f"http://127.0.0.1:{port}", process
         self._connection = HTTPConnection("127.0.0.1", port)
         self._used = 0.0
@@ -63,12 +64,13 @@ class Service:
 
 
 @contextmanager
-def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **settings: str) -> Iterator[Service]:
+def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, /, **settings: str) -> Iterator[Service]:
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "markovface", "serve", "--port", str(port)]
     command += ["--workers", str(workers)] if workers else []
+    started = time.perf_counter()
     with pinned(cores):
         process = subprocess.Popen(command, env=environment(data_dir, **settings), stderr=subprocess.DEVNULL)
     with process:
@@ -77,10 +79,12 @@ def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, **
                 with suppress(httpx.TransportError):
                     httpx.get(f"http://127.0.0.1:{port}/readyz", trust_env=False, timeout=300).raise_for_status()
                     break
-                time.sleep(0.2)
+                time.sleep(0.05)
             else:
                 raise RuntimeError("The service did not start. Run `markovface serve` to see why.")
-            yield Service(port, psutil.Process(process.pid))
+            service = Service(port, psutil.Process(process.pid))
+            service.seconds_to_ready = time.perf_counter() - started
+            yield service
         finally:
             process.terminate()
 
