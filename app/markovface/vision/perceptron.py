@@ -23,5 +23,6 @@ class Perceptron(Model):
 
     def __call__(self, inputs: Array) -> Array:
         for layer in self.layers[:-1]:
-            inputs = np.maximum(inputs @ layer.weights + layer.bias, 0)
+            inputs = inputs @ layer.weights
+            np.maximum(np.add(inputs, layer.bias, out=inputs), 0, out=inputs)
         return np.asarray(inputs @ self.layers[-1].weights + self.layers[-1].bias)
