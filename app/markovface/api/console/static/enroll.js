@@ -99,14 +99,14 @@ export function enrollPage(signal, personId) {
       stems.add(stem.toLowerCase());
       parts.push(["images", file, stem + ending], ...(editor.labels ? [["landmarks", pointsFile(editor.labels, stem)]] : []));
     }
-    const { person, warnings } = await call("POST", "enroll", { parts }).catch((error) => {
+    const { person: enrolled, warnings } = await call("POST", "enroll", { parts }).catch((error) => {
       const errors = error.problem?.errors;
       forcing.hidden = !errors?.some((reason) => reason.code === "different_person");
       throw errors ? new Error(refusalText(errors)) : error;
     });
     drafts.forEach(remove);
     name.value = "";
-    const lines = [`Enrolled. ${person.name} now has ${count(person.samples, "photo")}.`, ...warnings.map((w) => w.detail)];
+    const lines = [`Enrolled. ${enrolled.name} now has ${count(enrolled.samples, "photo")}.`, ...warnings.map((w) => w.detail)];
     status.say(lines.join("\n"), warnings.length ? "caution" : "done");
   }
 
