@@ -62,8 +62,9 @@ def test_a_folder_as_people_keep_it(command, office, tmp_path):
     (folder / "Ada [b]" / "wall.png").unlink()
     second = command("enroll", folder)
     assert (second.returncode, second.stdout) == (0, "Persons: 2. Photos: 0 added, 5 already there, 0 refused.\n")
-    stored = sql(tmp_path, "SELECT labelled FROM samples JOIN details USING (person) ORDER BY name, samples.key")
-    assert [sum(flags) for (flags,) in stored] == [2, 0, 0, 2, 0]
+    stored = sql(tmp_path, "SELECT name, filename, labelled FROM samples JOIN details USING (person)")
+    labelled = sorted((name, filename, sum(flags)) for name, filename, flags in stored if any(flags))
+    assert (len(stored), labelled) == (5, [("Ada [b]", "1.PGM", 2), ("Zoë", "1.pgm", 2)])
 
     table = command("recognize", folder / "probe.png", "--annotate", tmp_path / "drawn")
     assert (table.returncode, "Ada [b]" in table.stdout, "unknown" in table.stdout) == (0, True, True)
