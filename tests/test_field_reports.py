@@ -49,7 +49,7 @@ def test_once_a_write_returns_every_replica_sees_it(client, tmp_path):
         client.patch(route, json={"name": "Ada"})
         assert named(other, orl(2, 6)) == "Ada"
         client.delete(route)
-        assert [c["name"] for c in face(other, orl(2, 6))["candidates"]] == ["s3"]
+        assert face(other, orl(2, 6))["candidates"] == []
 
 
 def test_requests_of_mixed_sizes_leave_nothing_behind(office):

@@ -123,7 +123,7 @@ def test_every_bad_file_is_listed_and_nothing_changes(client, name):
 
 
 def test_a_failure_after_the_samples_are_written_leaves_nothing(client, monkeypatch):
-    monkeypatch.setattr(FeatureRepository, "put_person", lambda *_: 1 / 0)
+    monkeypatch.setattr(FeatureRepository, "add_person", lambda *_: 1 / 0)
     problem(send_enroll(client, "Ada", [("a", orl(2, 1))]), 500, "internal_error")
     assert everyone(client) == []
 
