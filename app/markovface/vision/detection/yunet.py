@@ -19,7 +19,7 @@ Network = Callable[[Array], list[Array]]
 
 # Face heights in the network's input, in pixels. It was trained on faces of 10 to 300.
 _SCAN_HEIGHT = 16  # of the smallest face that is sought
-_GREY_SCAN_HEIGHT = 19  # without colour, as at night: at 15 pixels it found only a quarter of training faces
+_GREY_SCAN_HEIGHT = 21  # without colour, as at night. It finds 99.9% of the smallest training faces, and 19 found 99
 _CLEAR_HEIGHT = 40  # from here on a second look adds nothing
 _CLOSE_UP_HEIGHT = 52
 _MAX_HEIGHT = 220  # in the fine scan
