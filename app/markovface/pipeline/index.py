@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from markovface.core.arrays import Array
-from markovface.vision.kernels import kernel
+from markovface.pipeline.rounded import RoundedVectors
 from markovface.vision.matching.records import PersonFeatures
 
 _BLOCK = 256  # persons. A write makes one block anew, and the next snapshot shares all the others
@@ -59,17 +59,17 @@ def ranked(entries: Sequence[Entry], vector: Array, count: int, thinning: float 
 
 
 class _Block:
-    """Some persons, with their templates rounded to a byte a value: a search is as fast as memory can be read."""
+    """Some persons, with their templates rounded."""
 
     def __init__(self, by_key: dict[int, Entry]) -> None:
         self.by_key, self.entries = by_key, list(by_key.values())
         templates = [entry.features.templates for entry in self.entries]
         self._owners = np.repeat(np.arange(len(templates)), [len(rows) for rows in templates])
-        self._codes, self._scales, self._norms = _rounded(np.concatenate(templates).astype(np.float32))
+        self._rounded = RoundedVectors.of(np.concatenate(templates))
 
     def estimate(self, vector: Array, squares: Array) -> None:
         """Lowers each person's place in `squares` to about their squared distance, less the vector's own square."""
-        _lower(self._codes, self._scales, self._norms, self._owners, vector, squares)
+        self._rounded.lower(vector, self._owners, squares)
 
 
 class MemoryIndex:
@@ -122,17 +122,3 @@ def _changed(blocks: Sequence[_Block], changes: Mapping[int, Entry | None]) -> l
             loose.update(block.by_key)
     pairs = [(key, entry) for key, entry in {**loose, **changes}.items() if entry]
     return kept + [_Block(dict(pairs[start : start + _BLOCK])) for start in range(0, len(pairs), _BLOCK)]
-
-
-def _rounded(templates: Array) -> tuple[Array, Array, Array]:
-    scales = np.abs(templates).max(axis=1) / 127 + np.float32(1e-20)
-    return np.rint(templates / scales[:, None]).astype(np.int8), scales, np.einsum("ij,ij->i", templates, templates)
-
-
-@kernel
-def _lower(codes: Array, scales: Array, norms: Array, owners: Array, vector: Array, squares: Array) -> None:
-    for row in range(len(codes)):
-        product = np.float32(0)
-        for k in range(codes.shape[1]):
-            product += np.float32(codes[row, k]) * vector[k]
-        squares[owners[row]] = min(squares[owners[row]], norms[row] - 2 * scales[row] * product)
