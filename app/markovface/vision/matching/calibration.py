@@ -45,7 +45,7 @@ class Scorer(Protocol):
         """Of one face."""
 
     def scores(self, face: FaceFeatures, persons: Sequence[PersonFeatures], size: int) -> Scores:
-        """`persons` are the nearest in a gallery of `size`, nearest first."""
+        """`persons` are the nearest in a gallery of `size`, nearest first. With a size of one, each is alone in it."""
 
     def significance(self, scores: Array, size: int) -> Array:
         """x such that at most the share Φ(-x) of strangers get each score from anybody in a gallery of `size`."""
@@ -86,7 +86,7 @@ class Calibration(Model):
             np.array([person.look for person in persons], np.float32),
             np.array([person.spread for person in persons]),
             np.array([person.samples for person in persons]),
-            mean_of_rivals(cosines),
+            mean_of_rivals(cosines) if size > 1 else np.zeros(len(cosines)),
             size,
             len(self.cohort.groups),
         )

@@ -79,7 +79,8 @@ class Format2Scorer:
         )
         spreads = np.clip([person.spread for person in persons], *rule.spread_range)
         growth = max(0, math.log(size / rule.sizes[-1])) * _GROWTH / rule.slope
-        values = significance_at(a * mean_of_rivals(distances) + b * spreads - distances - growth, np.array(thresholds))
+        rivals = mean_of_rivals(distances) if size > 1 else 0
+        values = significance_at(a * rivals + b * spreads - distances - growth, np.array(thresholds))
         both_poor = np.array([min(face.traits[_POOR].max(), person.traits[_POOR].max()) > 0.5 for person in persons])
         offset = np.interp(math.log(size), np.log(rule.sizes), self._weights.offsets) if self.fusion.decides else 0
         return Scores(
