@@ -72,17 +72,24 @@ def serving(folder, **settings):
         yield client
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 @pytest.fixture
 def client(tmp_path):
     """A service on an empty database."""
     with serving(tmp_path) as client:
+        yield client
+
+
+@pytest.fixture
+def sface(tmp_path, model_dir):
+    """The same with the neural features."""
+    with serving(tmp_path, features="sface", model_dir=model_dir) as client:
         yield client
 
 

@@ -22,10 +22,22 @@ def walk(person, frames, start=20, step=6, number=6, ground=70):
     return [scene((person, number, start + step * i), ground=ground) for i in range(frames)]
 
 
-def encoded(frames, kind="mp4", codec="libx264", rate=5, times=None, rotation=None, mirrored=False, options=None):
+def encoded(
+    frames,
+    kind="mp4",
+    codec="libx264",
+    rate=5,
+    times=None,
+    rotation=None,
+    mirrored=False,
+    options=None,
+    codec_options=None,
+    metadata=None,
+):
     file = io.BytesIO()
     with av.open(file, "w", format=kind, options=options) as container:
-        stream = container.add_stream(codec, rate=rate)
+        container.metadata.update(metadata or {})
+        stream = container.add_stream(codec, rate=rate, options=codec_options)
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt, stream.bit_rate = "gray" if codec == "gif" else "yuv420p", 1_500_000
         stream.codec_context.time_base = Fraction(1, 1000)

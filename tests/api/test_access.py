@@ -23,7 +23,11 @@ ROUTES = {
         *(f"POST {V1}/recognize", f"POST {V1}/faces/{{}}/verify"),
         *("POST /api/v1/detection/detect", "POST /api/v1/verification/verify"),
     ],
+    "record": ["POST /sightings/known"],
     "manage": [
+        *(f"{verb} /sightings/{{}}" for verb in ("GET", "PATCH", "DELETE")),
+        *("GET /sightings", "DELETE /sightings", "GET /sightings/{}/image", "POST /sightings/search"),
+        *("GET /groups", "GET /groups/{}", "POST /groups/{}/enroll"),
         *(
             "POST /enroll",
             "POST /persons",

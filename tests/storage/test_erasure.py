@@ -20,7 +20,8 @@ from markovface.storage.sqlite import FILE_NAME
 from markovface.storage.tables import metadata
 from tests.conftest import eventually, serving
 from tests.databases import count, sql, storage
-from tests.faces import enroll, made, named, orl, problem
+from tests.faces import enroll, made, named, no_face, orl, problem, services_of
+from tests.sightings import keep
 
 pytestmark = pytest.mark.storage
 
@@ -63,6 +64,33 @@ def test_no_byte_stays_in_the_file_its_free_pages_or_its_log(client, tmp_path, w
     assert on_disk(tmp_path, traces) == traces
     assert client.delete(route).status_code == 204
     assert (on_disk(tmp_path, traces), in_memory("Ada Lovelace"), named(client, orl(3, 1))) == ([], False, "s3")
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("how", ["one", "source", "person", "collection", "keep_days", "new version"])
+def test_nor_of_a_sighting(client, tmp_path, monkeypatch, how):
+    monkeypatch.setattr(erasure, "_BATCH", 1)
+    made(client, "/collections", name="north")
+    north, when = {"collection": "north"}, {"seen_at": "2001-02-03T04:05:06Z"}
+    person = enroll(client, 2, **north)["person"]["id"]
+    (own,) = keep(client, orl(2, 6), "ada-at-the-beach.jpg", stamp="1", **when, **north)
+    stays = keep(client, orl(3, 1), "stays.jpg", **{} if how == "collection" else north)
+    client.post("/sightings/search", files={"image": orl(2, 6)}, params=north).raise_for_status()
+    joined = "sighting_crops JOIN sighting_features USING (sighting) JOIN sighting_details USING (sighting)"
+    blobs = sql(tmp_path, f"SELECT image, points, vector, look, origin, measures FROM {joined} WHERE sighting = 1")[0]
+    traces = [own, "ada-at-the-beach", "2001-02-03", blobs[0][900:912], *(blob[40:60] for blob in blobs[1:])]
+    assert on_disk(tmp_path, traces) == traces
+    {
+        "one": lambda: client.delete(f"/sightings/{own}", params=north),
+        "source": lambda: client.delete("/sightings", params=north | {"source": "ada-at-the-beach.jpg"}),
+        "person": lambda: client.delete(f"/persons/{person}", params=north),
+        "collection": lambda: client.delete("/collections/north"),
+        "keep_days": lambda: client.patch("/collections/north", json={"keep_days": 30}),
+        "new version": lambda: keep(client, no_face(), "ada-at-the-beach.jpg", stamp="2", **north),
+    }[how]()
+    assert (on_disk(tmp_path, traces), on_disk(tmp_path, stays)) == ([], stays)
+    held = [one.index for one in services_of(client)._indexes._held.values()]
+    assert 1 not in [key for index in held for keys, _ in index.blocks for key in keys], "nor in memory"
 
 
 @pytest.mark.sqlite

@@ -18,6 +18,7 @@ from markovface.core.limits import MAX_JSON_BYTES
 
 F = TypeVar("F", bound=Callable[..., Any])
 COLLECTION = "collection"  # the query parameter
+_NO = ("0", "f", "false", "n", "no", "off")  # as pydantic reads them
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,17 @@ class Policy:
     upload_limit: int  # bytes of a multipart body. Any other has MAX_JSON_BYTES
     scoped: bool  # whether it works within one collection, which it finds in `request.state.collection`
     in_outage: bool  # whether it answers without the database
+    keeps: bool  # whether it takes the query `keep`, which needs more
 
 
 def allow(
-    role: Role, upload_limit: int = MAX_JSON_BYTES, *, scoped: bool = True, in_outage: bool = False
+    role: Role, upload_limit: int = MAX_JSON_BYTES, *, scoped: bool = True, in_outage: bool = False, keeps: bool = False
 ) -> Callable[[F], F]:
     """Declares a route's policy. It goes between the router's decorator and the function."""
 
     def declare(endpoint: F) -> F:
         vars(endpoint)["policy"] = Policy(
-            role, upload_limit, scoped and Role.ANYBODY < role < Role.ADMINISTER, in_outage
+            role, upload_limit, scoped and Role.ANYBODY < role < Role.ADMINISTER, in_outage, keeps
         )
         return endpoint
 
@@ -62,7 +64,7 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             if policy.role > Role.ANYBODY:
                 request.state.caller = caller = await identify(request, in_outage=policy.in_outage)
-                caller.require(policy.role)
+                caller.require(Role.RECORD if policy.keeps and _asks_to_keep(request) else policy.role)
                 if policy.scoped:
                     request.state.collection = caller.reach(_named_collection(request))
             self.check_query(request)
@@ -112,6 +114,11 @@ def _refuse_unknown(kind: str, sent: Iterable[str], known: list[str]) -> None:
         raise InputError(
             "invalid_request", f"Unknown {kind}: {listed}. This route takes {', '.join(known) or 'none'}.{hint}"
         )
+
+
+def _asks_to_keep(request: Request) -> bool:
+    """Anything but a clear no counts."""
+    return any(value.lower() not in _NO for value in request.query_params.getlist("keep"))
 
 
 def _named_collection(request: Request) -> str | None:

@@ -17,22 +17,24 @@ class Administration:
 
     def create_collection(self, body: collections.NewCollection) -> collections.Collection:
         settings = CollectionSettings(body.false_match_rate, body.min_face, body.keep_days)
-        return _collection(self.services.collections.create(body.name, settings))
+        return self._collections(self.services.collections.create(body.name, settings))[0]
 
     def list_collections(self, options: Paging) -> collections.CollectionPage:
         found, total = self.services.collections.page(int(options.cursor or 0), options.limit + 1)
         cursor = str(found[-2].key) if len(found) > options.limit else None
         return collections.CollectionPage(
-            items=[*map(_collection, found[: options.limit])], total=total, next_cursor=cursor
+            items=self._collections(*found[: options.limit]), total=total, next_cursor=cursor
         )
 
     def get_collection(self, collection: CollectionRef) -> collections.Collection:
-        return _collection(self.services.collections.get(collection))
+        return self._collections(self.services.collections.get(collection))[0]
 
     def update_collection(
         self, collection: CollectionRef, body: collections.CollectionChange
     ) -> collections.Collection:
-        return _collection(self.services.collections.configure(collection, body.model_dump(exclude_unset=True)))
+        return self._collections(self.services.collections.configure(collection, body.model_dump(exclude_unset=True)))[
+            0
+        ]
 
     def erase_collection(self, collection: CollectionRef) -> bool:
         """Returns whether the last byte is gone."""
@@ -52,6 +54,9 @@ class Administration:
     def revoke_key(self, key_id: str) -> None:
         self.services.keys.revoke(key_id)
 
-
-def _collection(stored: domain.Collection) -> collections.Collection:
-    return collections.Collection(name=stored.name, persons=stored.persons, **vars(stored.settings))
+    def _collections(self, *stored: domain.Collection) -> list[collections.Collection]:
+        counts = self.services.collections.counts(stored)
+        return [
+            collections.Collection(name=one.name, persons=one.persons, **vars(one.settings), **vars(counts[one.key]))
+            for one in stored
+        ]

@@ -6,7 +6,19 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from markovface.api import collections, console, docs, health, keys, openapi, persons, problems, recognition, videos
+from markovface.api import (
+    collections,
+    console,
+    docs,
+    health,
+    keys,
+    openapi,
+    persons,
+    problems,
+    recognition,
+    sightings,
+    videos,
+)
 from markovface.api.compreface import collection
 from markovface.api.compreface import recognition as compreface_recognition
 from markovface.api.compreface.faults import CompreFaceFault
@@ -36,7 +48,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,  # a DELETE whose id is empty must not be sent on to the whole collection
     )
-    ours = (recognition.router, videos.router, persons.router, collections.router, keys.router)
+    ours = (recognition.router, videos.router, persons.router, sightings.router, collections.router, keys.router)
     compreface = (compreface_recognition.router, collection.router)
     for router in ours:
         app.include_router(router, responses=problems.documented(400, 401, 403, 503))

@@ -47,7 +47,10 @@ class Caller:
             return
         if self.role is Role.MANAGE:
             raise ForbiddenError("forbidden", "This key may only manage its own collection.")
-        raise ForbiddenError("forbidden", "This key may only recognise, detect, verify, index and read /info.")
+        keeping = "keep sightings, " if self.role is Role.RECORD else ""
+        raise ForbiddenError(
+            "forbidden", f"This key may only recognise, detect, verify, index, {keeping}and read /info."
+        )
 
     def reach(self, name: str | None) -> CollectionRef:
         """The collection of that name, by default their own. A refusal does not tell whether another one exists."""

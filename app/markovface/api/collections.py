@@ -53,5 +53,5 @@ async def update_collection(runtime: RuntimeDep, collection: Reached, body: Coll
 @router.delete("/{name}", status_code=204, responses=UNFINISHED | documented(409))
 @allow(Role.ADMINISTER)
 async def erase_collection(runtime: RuntimeDep, name: str) -> Response:
-    """Erase the collection with its persons and its keys."""
+    """Erase the collection with its persons, its sightings and its keys."""
     return erased(complete=await runtime.write(lambda: runtime.administration.erase_collection(name)))

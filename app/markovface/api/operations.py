@@ -1,28 +1,36 @@
 """The operations within a collection, in the API's own terms. A route calls one, and so does the library in process."""
 
+import hashlib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, Literal
+from functools import partial
+from typing import BinaryIO, Literal, NamedTuple
 
 from markovface.api import replies
+from markovface.api.photos import box_of, photo_of
 from markovface.api.schemas import faces, persons
 from markovface.api.schemas.info import Info, Notice
 from markovface.api.schemas.videos import Event, VideoOptions
 from markovface.core.domain import CollectionRef, Details, PersonOrder, Select, Upload
 from markovface.core.errors import InputError
-from markovface.core.names import parse_metadata
+from markovface.core.names import clean_source, parse_metadata
 from markovface.core.resources import release
 from markovface.pipeline.search import Query
 from markovface.services.enrollment import Check, Examined, Request
-from markovface.services.faces import Photo
+from markovface.services.keeping import Keeping, KeepRequest
 from markovface.services.wiring import Scope, Services
 from markovface.storage.persons import Listing, Position
-from markovface.vision.geometry.box import Box
-from markovface.vision.labels.pairing import single
 
 _PROGRESS_SECONDS = 0.25
+
+
+class Turn(NamedTuple):
+    """One step of indexing a video."""
+
+    events: list[Event]
+    writes_next: bool = False  # the next step may wait for the database, and hardly computes
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Operations:
 
     services: Services
     collection: CollectionRef
+    may_erase: bool = True  # whether a new version of a file replaces the sightings of the last
 
     def info(self, *, confined: bool = False) -> Info:
         """A caller who is `confined` to the collection is not told what goes on in others."""
@@ -38,20 +47,35 @@ class Operations:
         notices = [Notice(code=code, detail=detail) for code, detail in found.notices.items()]
         return Info(version=release(), features=found.features, detector=found.detector, notices=notices)
 
+    def look(
+        self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions
+    ) -> tuple[faces.RecognizeReply, Callable[[], None] | None]:
+        """The first half of `recognize`, which computes. With `keep` also the second, which writes and adds the ids."""
+        text, scope = options.shortlist, self._within(options.false_match_rate)
+        states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
+        keeping = self._keeping(scope, options, options.seconds, lambda: hashlib.sha256(image.data).hexdigest())
+        photo, query = photo_of(image, box, landmarks, options), Query(options.mode, states, options.top_k)
+        found = scope.recognition.recognize(photo, query, keeping.of_photo() if keeping else None)
+        reply = replies.recognition(found, options)
+
+        def keep(keeping: Keeping) -> None:
+            for face, sighting_id in zip(reply.faces, keeping.store(found.seen), strict=True):
+                face.sighting_id = sighting_id
+
+        return reply, partial(keep, keeping) if keeping and (found.seen or options.stamp) else None
+
     def recognize(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions
     ) -> faces.RecognizeReply:
-        text = options.shortlist
-        states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
-        scene = self._within(options.false_match_rate).recognition.recognize(
-            _photo(image, box, landmarks, options), Query(options.mode, states, options.top_k)
-        )
-        return replies.recognition(scene, options)
+        reply, keep = self.look(image, box, landmarks, options)
+        if keep:
+            keep()
+        return reply
 
     def detect(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.DetectOptions
     ) -> faces.DetectReply:
-        return replies.detection(self._within().recognition.detect(_photo(image, box, landmarks, options)), options)
+        return replies.detection(self._within().recognition.detect(photo_of(image, box, landmarks, options)), options)
 
     def verify(
         self, image: Upload, box: str | None, person_id: str | None, reference: Upload | None, select: Select,
@@ -59,26 +83,35 @@ class Operations:
     ) -> faces.VerifyReply:  # fmt: skip
         if (person_id is None) == (reference is None):
             raise InputError("person_or_reference", "Send either `person_id` or a second photo in `reference`.")
-        against = _photo(reference, None, None, options) if reference else str(person_id)
-        photo = _photo(image, box, None, options)
+        against = photo_of(reference, None, None, options) if reference else str(person_id)
+        photo = photo_of(image, box, None, options)
         return replies.verification(self._within(options.false_match_rate).recognition.verify(photo, against, select))
 
-    def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[list[Event]]:
+    def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Turn]:
         """The events of each short step of the work. Most steps have none."""
-        reported = -math.inf
-        for step in self._within(options.false_match_rate).indexing.index(
-            video, filename, options.fps, options.min_face
-        ):
-            events = [Event(type="track", track=replies.track(track)) for track in step.tracks]
+        from markovface.vision.video.decode import video_digest  # noqa: PLC0415 - FFmpeg is slow to load
+
+        reported, scope = -math.inf, self._within(options.false_match_rate)
+        keeping = self._keeping(scope, options, None, lambda: video_digest(video, filename))
+        occasion = keeping.of_track if keeping else None
+        for step in scope.indexing.index(video, filename, options.fps, options.min_face, occasion):
+            ids: Sequence[str | None] = [None] * len(step.tracks)
+            if keeping and step.tracks:
+                yield Turn([], writes_next=True)
+                ids = keeping.store([track.seen for track in step.tracks if track.seen], is_last=False)
+            events = [Event(type="track", track=replies.track(*pair)) for pair in zip(step.tracks, ids, strict=True)]
             if time.monotonic() > reported + _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 events.append(Event(type="progress", time=round(step.time, 3), duration=step.duration))
-            yield events
-        yield [Event(type="done", duration=round(step.time, 3), min_face=step.min_face)]
+            yield Turn(events)
+        if keeping:
+            yield Turn([], writes_next=True)
+            keeping.store([])
+        yield Turn([Event(type="done", duration=round(step.time, 3), min_face=step.min_face)])
 
     def index(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Event]:
-        for events in self.index_steps(video, filename, options):
-            yield from events
+        for turn in self.index_steps(video, filename, options):
+            yield from turn.events
 
     def examine(
         self,
@@ -92,7 +125,7 @@ class Operations:
         metadata = None if form.metadata is None else parse_metadata(form.metadata)
         request = Request(
             images, form.name, form.person_id, landmarks, check, form.select, options.min_face, form.external_id,
-            metadata, _box(form.box) if form.box else None,
+            metadata, box_of(form.box) if form.box else None,
         )  # fmt: skip
         return self._within().enrollment.examine(request)
 
@@ -143,6 +176,16 @@ class Operations:
     def erase_sample(self, person_id: str, sample_id: str) -> bool:
         return self._within().persons.erase_sample(person_id, sample_id)
 
+    def _keeping(
+        self, scope: Scope, options: faces.KeepOptions, seconds: float | None, digest: Callable[[], str]
+    ) -> Keeping | None:
+        if not options.keep:
+            return None
+        if options.source is None:
+            raise InputError("bad_source", "`keep` needs `source`: your own text, such as a path or a camera.")
+        request = KeepRequest(clean_source(options.source), options.seen_at, seconds, options.stamp, self.may_erase)
+        return scope.sightings.keeping(request, digest())
+
     def _within(self, false_match_rate: float | None = None) -> Scope:
         return self.services.within(self.collection, false_match_rate)
 
@@ -155,18 +198,3 @@ def _cursor(position: Position, order: PersonOrder) -> str:
 def _position(cursor: str) -> Position | None:
     key, _, name = cursor.partition(".")
     return Position(int(key), bytes.fromhex(name).decode(errors="replace").replace("\0", "")) if key else None
-
-
-def _photo(image: Upload, box: str | None, landmarks: Upload | None, options: faces.SeekOptions) -> Photo:
-    labels = single(image.filename, landmarks) if landmarks else None
-    return Photo(image, labels, _box(box) if box else None, options.min_face)
-
-
-def _box(text: str) -> Box:
-    try:
-        values = [float(part) for part in text.strip("[]() ").split(",")]
-    except ValueError:
-        values = []
-    if len(values) != 4 or not all(map(math.isfinite, values)):
-        raise InputError("bad_box", "`box` is four numbers: x,y,width,height.")
-    return Box(*values)

@@ -81,14 +81,14 @@ async def update_person(
 async def merge_persons(
     runtime: RuntimeDep, operations: OperationsDep, person_id: str, body: schemas.Merge
 ) -> schemas.Person:
-    """The samples of the body's person join this one's, and that person is erased."""
+    """The samples and sightings of the body's person join this one's, and that person is erased."""
     return await runtime.write(lambda: operations.merge_persons(person_id, body))
 
 
 @router.delete("/persons/{person_id}", status_code=204, responses=UNFINISHED)
 @allow(Role.MANAGE)
 async def erase_person(runtime: RuntimeDep, operations: OperationsDep, person_id: str) -> Response:
-    """Erase the person with their samples, features and D-ASM."""
+    """Erase the person with their samples, sightings, features and D-ASM."""
     return erased(complete=await runtime.write(lambda: operations.erase_person(person_id)))
 
 

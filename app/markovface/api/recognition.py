@@ -29,7 +29,7 @@ Landmarks = Annotated[OptionalFile, File(description="A landmark file. Replaces 
 
 
 @router.post("/recognize")
-@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES, keeps=True)
 async def recognize(
     runtime: RuntimeDep,
     operations: OperationsDep,
@@ -40,9 +40,12 @@ async def recognize(
     options: Annotated[SearchOptions, Query()],
 ) -> RecognizeReply:
     """Every face in the photo, largest first, with ranked candidates. `match` is null for a stranger."""
-    return await runtime.compute(
-        lambda: operations.recognize(read_upload(image), box, read_optional(landmarks), options)
+    reply, keep = await runtime.compute(
+        lambda: operations.look(read_upload(image), box, read_optional(landmarks), options)
     )
+    if keep:
+        await runtime.write(keep)
+    return reply
 
 
 @router.post("/detect")

@@ -3,15 +3,18 @@
 import base64
 from typing import Any
 
-from markovface.api.schemas import faces, persons, videos
+from markovface.api.schemas import faces, persons, sightings, videos
 from markovface.core import domain
 from markovface.core.arrays import Array
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Candidate, Identification
 from markovface.pipeline.reranking import TopDown
+from markovface.pipeline.sighting import Sighting
 from markovface.services.enrollment import Enrolled
 from markovface.services.faces import Scene
 from markovface.services.indexing import IndexedTrack
+from markovface.services.recognition import Recognized
+from markovface.services.sightings import Found
 from markovface.vision.geometry.box import Box
 
 
@@ -25,7 +28,8 @@ def detection(scene: Scene[FaceObservation], options: faces.DetectOptions) -> fa
     return faces.DetectReply(image=_image(scene), model=scene.tag, faces=found)
 
 
-def recognition(scene: Scene[Identification], options: faces.SearchOptions) -> faces.RecognizeReply:
+def recognition(result: Recognized, options: faces.SearchOptions) -> faces.RecognizeReply:
+    scene = result.scene
     found = [
         faces.RecognizedFace(
             **dict(_detected(one.face, one.landmarks, options)),
@@ -33,10 +37,13 @@ def recognition(scene: Scene[Identification], options: faces.SearchOptions) -> f
             reason=one.reason,
             candidates=[faces.Candidate.model_validate(_who(c) | vars(c)) for c in one.candidates],
             chain=_chain(one.top_down) if options.explain and one.top_down else None,
+            sighting_id=None,
         )
         for one in scene.faces
     ]
-    return faces.RecognizeReply(image=_image(scene), model=scene.tag, faces=found)
+    return faces.RecognizeReply(
+        image=_image(scene), model=scene.tag, false_match_rate=result.false_match_rate, faces=found
+    )
 
 
 def verification(scene: Scene[Identification]) -> faces.VerifyReply:
@@ -84,8 +91,9 @@ def enrollment(enrolled: Enrolled) -> persons.EnrollReply:
     )
 
 
-def track(found: IndexedTrack) -> videos.Track:
+def track(found: IndexedTrack, sighting_id: str | None) -> videos.Track:
     return videos.Track(
+        sighting_id=sighting_id,
         match=_match(found.match),
         reason=found.reason,
         start=round(found.start, 3),
@@ -98,6 +106,34 @@ def track(found: IndexedTrack) -> videos.Track:
             videos.Segment(start=round(s.start, 3), end=round(s.end, 3), orientation=s.orientation)
             for s in found.segments
         ],
+    )
+
+
+def sighting(stored: Sighting) -> sightings.Sighting:
+    start, end = (None if time is None else round(time, 3) for time in (stored.occasion.start, stored.occasion.end))
+    return sightings.Sighting(
+        id=stored.id,
+        source=stored.occasion.source,
+        seen_at=stored.occasion.seen_at,
+        start=start,
+        end=end,
+        match=faces.Match.model_validate(vars(stored.match)) if stored.match else None,
+        confirmed=stored.confirmed,
+        group_id=stored.group_id,
+        box=box(stored.box),
+        pose=faces.Pose(**vars(stored.pose)),
+        quality=_quality(stored.quality),
+    )
+
+
+def found_sightings(found: Found) -> sightings.FindReply:
+    (face,) = found.scene.faces
+    return sightings.FindReply(
+        image=_image(found.scene),
+        box=box(face.box),
+        quality=_quality(face.quality),
+        false_match_rate=found.false_match_rate,
+        items=[sightings.FoundSighting(**dict(sighting(one)), stranger_rate=rate) for one, rate in found.hits],
     )
 
 

@@ -12,6 +12,8 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, Request
 
 from markovface.api.administration import Administration
+from markovface.api.archive import Archive
+from markovface.api.callers import Role
 from markovface.api.operations import Operations
 from markovface.core.errors import UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
@@ -24,20 +26,20 @@ _WRITERS = 2  # the database takes one at a time, so more would only wait, or re
 
 
 class _Queue:
-    """Admits a limited number of jobs at a time. It is only touched on the event loop."""
+    """Admits a limited number of jobs at a time. It is only changed on the event loop."""
 
     def __init__(self, what: str) -> None:
-        self._what, self._admitted = what, 0
+        self._what, self.admitted = what, 0
 
     @contextmanager
     def place(self, limit: int) -> Iterator[None]:
-        if self._admitted >= limit:
+        if self.admitted >= limit:
             raise UnavailableError("overloaded", f"Too many {self._what} are waiting. Try again shortly.")
-        self._admitted += 1
+        self.admitted += 1
         try:
             yield
         finally:
-            self._admitted -= 1
+            self.admitted -= 1
 
 
 class Runtime:
@@ -50,6 +52,7 @@ class Runtime:
         self.services, self.administration = services, Administration(services)
         self._computers, self._writers = computers, writers
         self._photos, self._writes, self._videos = map(_Queue, ("photos", "changes", "videos"))
+        services.archivist.is_busy = lambda: self._photos.admitted > 0
 
     async def compute(self, work: Callable[[], T]) -> T:
         with self._photos.place(MAX_WAITING_REQUESTS):
@@ -101,7 +104,12 @@ async def _runtime(request: Request) -> Runtime:
 
 
 async def _operations(request: Request) -> Operations:
-    return Operations(request.state.runtime.services, request.state.collection)
+    state = request.state
+    return Operations(state.runtime.services, state.collection, may_erase=state.caller.role >= Role.MANAGE)
+
+
+async def _archive(request: Request) -> Archive:
+    return Archive(request.state.runtime.services, request.state.collection)
 
 
 async def _scope(request: Request) -> Scope:
@@ -112,4 +120,5 @@ async def _scope(request: Request) -> Scope:
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 # The only ways to a collection's contents: those of the one that the caller asked for and may reach.
 OperationsDep = Annotated[Operations, Depends(_operations)]
+ArchiveDep = Annotated[Archive, Depends(_archive)]
 ScopeDep = Annotated[Scope, Depends(_scope)]

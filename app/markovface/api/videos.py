@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
+from markovface.api.operations import Turn
 from markovface.api.problems import documented
 from markovface.api.runtime import OperationsDep, Runtime, RuntimeDep
 from markovface.api.schemas.problems import Problem
@@ -29,7 +30,7 @@ async def _slot(runtime: RuntimeDep) -> AsyncIterator[None]:
     dependencies=[Depends(_slot)],
     responses={200: {"content": {NDJSON: {}}}, **documented(404, 413, 422)},
 )
-@allow(Role.RECOGNIZE, MAX_VIDEO_BYTES)
+@allow(Role.RECOGNIZE, MAX_VIDEO_BYTES, keeps=True)
 async def index_video(
     request: Request,
     runtime: RuntimeDep,
@@ -50,10 +51,11 @@ async def index_video(
     return Response(VideoIndex.of(kept).model_dump_json(), media_type="application/json")
 
 
-async def _in_turns(runtime: Runtime, steps: Iterator[list[Event]]) -> AsyncIterator[Event]:
-    """Each step queues behind the photos that came in the meantime."""
-    while (events := await runtime.in_turn(lambda: next(steps, None))) is not None:
-        for event in events:
+async def _in_turns(runtime: Runtime, steps: Iterator[Turn]) -> AsyncIterator[Event]:
+    """Each step queues behind the photos, or the writes, that came in the meantime."""
+    turn: Turn | None = Turn([])
+    while turn := await (runtime.write if turn and turn.writes_next else runtime.in_turn)(lambda: next(steps, None)):
+        for event in turn.events:
             yield event
 
 

@@ -13,7 +13,9 @@ T = TypeVar("T")
 Point = tuple[float, float] | None
 Points = list[Point] | dict[str, Point]  # in the order of a landmark scheme, or by name
 ORIENTATION_STEP = 22.5  # degrees of yaw
+LOW_QUALITY = 0.5  # below this score, a face is missed more often than not
 DEFAULT_FPS = 5.0
+DEFAULT_PATIENCE = 3.0  # seconds out of sight, after which a visit before a camera has ended
 DEFAULT_COLLECTION = "default"
 CollectionRef = str | int  # a name, or a serial number, which no later collection of that name gets
 Metadata = dict[str, Any]
@@ -67,6 +69,14 @@ class IndexFormat(StrEnum):
     VTT = "vtt"
 
 
+class ListFormat(StrEnum):
+    """How a command prints sightings."""
+
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
 class PersonOrder(StrEnum):
     """How a list of persons is sorted."""
 
@@ -118,6 +128,11 @@ class Quality:
 
     score: float
     problems: tuple[Defect, ...] = ()
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the face is fit to stand for its person."""
+        return self.score >= LOW_QUALITY and {Defect.BLURRED, Defect.COVERED, Defect.TURNED}.isdisjoint(self.problems)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class RefusedError(InputError):
 
 
 class NotFoundError(MarkovFaceError):
-    """No such collection, person, sample or key."""
+    """No such collection, person, sample, sighting, group or key."""
 
 
 class ConflictError(MarkovFaceError):

@@ -1,11 +1,18 @@
 """The users' own text: names, external ids, labels and metadata, in the form in which each is stored and compared."""
 
 import json
+import os
 import unicodedata
 
 from markovface.core.domain import Details, Metadata
 from markovface.core.errors import InputError
-from markovface.core.limits import MAX_COLLECTION_NAME_LENGTH, MAX_METADATA_BYTES, MAX_METADATA_DEPTH, MAX_NAME_LENGTH
+from markovface.core.limits import (
+    MAX_COLLECTION_NAME_LENGTH,
+    MAX_METADATA_BYTES,
+    MAX_METADATA_DEPTH,
+    MAX_NAME_LENGTH,
+    MAX_SOURCE_LENGTH,
+)
 
 # Letters that Unicode does not take apart, but that people type without their stroke or as two.
 _PLAIN = str.maketrans(dict(zip("øłđðħıŧ’ʼ", "olddhit''", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})
@@ -33,6 +40,20 @@ def clean_external_id(text: str) -> str:
 
 def clean_label(text: str) -> str:
     return _cleaned(text, "bad_label", "A label")
+
+
+def clean_source(text: str) -> str:
+    """It stays exactly as it is, since it may be the path of a file."""
+    if not text.strip() or len(text) > MAX_SOURCE_LENGTH or not _is_plain(text):
+        detail = f"A source has 1 to {MAX_SOURCE_LENGTH} characters, and no control characters or broken Unicode."
+        raise InputError("bad_source", detail)
+    return text
+
+
+def printable_source(path: "str | os.PathLike[str]") -> str:
+    """A file system can hold names that are not Unicode, or have control characters. Two such stay different."""
+    text = os.fsencode(path).decode(errors="backslashreplace")
+    return "".join(one if _is_plain(one) else f"\\x{ord(one):02x}" for one in text)
 
 
 def clean_collection_name(text: str) -> str:
@@ -86,6 +107,10 @@ def _cleaned(text: str, code: str, what: str, most: int = MAX_NAME_LENGTH) -> st
     text = normal_name(text)
     if not 0 < len(text) <= most:
         raise InputError(code, f"{what} has 1 to {most} characters, not counting outer spaces.")
-    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+    if not _is_plain(text):
         raise InputError(code, f"{what} cannot hold control characters or broken Unicode.")
     return text
+
+
+def _is_plain(text: str) -> bool:
+    return not any(unicodedata.category(character) in ("Cc", "Cs") for character in text)

@@ -47,7 +47,7 @@ class Collections:
         return self._backend().update_collection(clean_collection_name(name), valid(CollectionChange, **changes))
 
     def erase(self, name: str) -> bool:
-        """With its persons and its keys. Returns what `MarkovFace.erase` does."""
+        """With its persons, its sightings and its keys. Returns what `MarkovFace.erase` does."""
         return self._backend().erase_collection(clean_collection_name(name))
 
 

@@ -2,23 +2,30 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from pathlib import PureWindowsPath
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from markovface.api.schemas.faces import Box
-from markovface.core.domain import Upload
+from markovface.core.domain import Select, Upload
 from markovface.core.errors import InputError, invalid_request
+from markovface.core.names import clean_source
 from markovface.library import inputs
 from markovface.library.inputs import Landmarks
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 BoxLike = Box | Iterable[float]
+SelectLike = Select | Literal["only", "largest", "central"]
 UNCHANGED: Any = ...  # the default of an argument for which None means something
 _PAGE_SIZE = 1000
 _ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+class _Selection(BaseModel):
+    select: Select
 
 
 class Page(Protocol[T]):
@@ -51,6 +58,19 @@ def valid(kind: type[M], **values: Any) -> M:
 def plain_id(text: str) -> str:
     """Text that cannot be an id becomes an id that nobody has. In a URL, "", ".." or "a/b" would name another route."""
     return text if _ID.fullmatch(text) else "-"
+
+
+def selection(select: SelectLike) -> Select:
+    return valid(_Selection, select=select).select
+
+
+def zoned(time: datetime | None) -> datetime | None:
+    """A time without a zone is this machine's, as everywhere in Python."""
+    return time.astimezone() if isinstance(time, datetime) and time.tzinfo is None else time
+
+
+def keep_options(keep: bool, source: str | None, seen_at: datetime | None, stamp: str | None) -> dict[str, Any]:
+    return {"keep": keep, "source": source and clean_source(source), "seen_at": zoned(seen_at), "stamp": stamp}
 
 
 def is_one_photo(photos: object) -> bool:

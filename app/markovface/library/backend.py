@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, Protocol
 
-from markovface.api.schemas import collections, faces, keys, persons
+from markovface.api.schemas import collections, faces, keys, persons, sightings
 from markovface.api.schemas.common import Paging
 from markovface.api.schemas.info import Info
 from markovface.api.schemas.videos import Event, VideoOptions
@@ -55,6 +55,34 @@ class Backend(Protocol):
     def correct_sample(self, person_id: str, sample_id: str, body: persons.Correction) -> persons.SampleDetail: ...
 
     def erase_sample(self, person_id: str, sample_id: str) -> bool: ...
+
+
+class ArchiveBackend(Protocol):
+    """The same for a collection's sightings and groups."""
+
+    def list_sightings(self, options: sightings.SightingPageOptions) -> sightings.SightingPage: ...
+
+    def get_sighting(self, sighting_id: str) -> sightings.Sighting: ...
+
+    def sighting_image(self, sighting_id: str) -> bytes: ...
+
+    def correct_sighting(self, sighting_id: str, body: sightings.SightingChange) -> sightings.Sighting: ...
+
+    def erase_sighting(self, sighting_id: str) -> bool: ...
+
+    def erase_sightings(self, options: sightings.SightingFilter) -> bool: ...
+
+    def search_sightings(
+        self, image: Upload, box: str | None, select: Select, options: sightings.FindOptions
+    ) -> sightings.FindReply: ...
+
+    def known_sources(self, body: sightings.Stamps) -> sightings.KnownSources: ...
+
+    def list_groups(self, options: sightings.GroupPageOptions) -> sightings.GroupPage: ...
+
+    def get_group(self, group_id: str) -> sightings.Group: ...
+
+    def enroll_group(self, group_id: str, body: sightings.GroupName) -> persons.EnrollReply: ...
 
 
 class AdministrationBackend(Protocol):

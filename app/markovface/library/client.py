@@ -5,9 +5,9 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, Literal, Self
-
-from pydantic import BaseModel
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
 from markovface.api.schemas import faces
 from markovface.api.schemas import persons as bodies
@@ -15,7 +15,7 @@ from markovface.api.schemas.faces import DetectReply, RecognizeReply, VerifyRepl
 from markovface.api.schemas.info import Info
 from markovface.api.schemas.persons import EnrollReply, Person, PersonDetail, SampleDetail
 from markovface.api.schemas.videos import Event, VideoIndex, VideoOptions
-from markovface.core.domain import DEFAULT_FPS, Details, Metadata, Mode, PersonOrder, Select
+from markovface.core.domain import DEFAULT_FPS, DEFAULT_PATIENCE, Details, Metadata, Mode, PersonOrder, Select
 from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
 from markovface.core.names import (
@@ -24,31 +24,34 @@ from markovface.core.names import (
     clean_external_id,
     clean_metadata,
     clean_name,
+    clean_source,
     metadata_text,
 )
 from markovface.library import inputs
 from markovface.library.administration import Collections, Keys
+from markovface.library.archive import Groups, Sightings
 from markovface.library.arguments import (
     UNCHANGED,
     BoxLike,
+    SelectLike,
     all_pages,
     box_text,
     given,
     is_one_photo,
+    keep_options,
     label_file,
     label_files,
     plain_id,
+    selection,
     valid,
 )
 from markovface.library.backend import Backend
 from markovface.library.connection import Connection
+from markovface.library.events import WatchOptions
 from markovface.library.inputs import File, Landmarks, Photo, Points
 
-SelectLike = Select | Literal["only", "largest", "central"]
-
-
-class _Selection(BaseModel):
-    select: Select
+if TYPE_CHECKING:
+    from markovface.library.watch import Watch
 
 
 class MarkovFace:
@@ -90,6 +93,14 @@ class MarkovFace:
         other.collection = clean_collection_name(collection)
         return other
 
+    @property
+    def sightings(self) -> Sightings:
+        return Sightings(partial(self._connection.archive, self.collection))
+
+    @property
+    def groups(self) -> Groups:
+        return Groups(partial(self._connection.archive, self.collection))
+
     def info(self) -> Info:
         """The version, the features and the detector in use, and any notices."""
         return self._backend.info()
@@ -117,14 +128,13 @@ class MarkovFace:
         images = [inputs.photo(source, f"photo-{number}") for number, source in enumerate(sources, 1)]
         if not images:
             raise InputError("no_images", "Give at least one photo.")
-        selection = valid(_Selection, select=select).select
         name, person_id = None if name is None else clean_name(name), None if person_id is None else plain_id(person_id)
         marks: list[Any] = [landmarks] if inputs.is_one_file(landmarks) else list(landmarks)  # type: ignore[arg-type]
         if max(len(images), len(marks)) > MAX_PHOTOS_PER_REQUEST:  # a server cannot even parse a far longer form
             raise TooLargeError("too_many_photos", f"One call takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
         external_id = None if external_id is None else clean_external_id(external_id)
         text = None if metadata is None else metadata_text(clean_metadata(metadata))
-        form = bodies.EnrollFields(name, person_id, external_id, text, box_text(box), selection, bool(force))
+        form = bodies.EnrollFields(name, person_id, external_id, text, box_text(box), selection(select), bool(force))
         return self._backend.enroll(
             images, label_files(images, marks), form, valid(faces.SeekOptions, min_face=min_face)
         )
@@ -142,11 +152,20 @@ class MarkovFace:
         min_face: int | None = None,
         false_match_rate: float | None = None,
         embedding: bool = False,
+        keep: bool = False,
+        source: str | None = None,
+        seen_at: datetime | None = None,
+        stamp: str | None = None,
+        seconds: float | None = None,
     ) -> RecognizeReply:
-        """Every face, largest first. Act on each one's `match`: it is None for a stranger, and `reason` says why."""
+        """Every face, largest first. Act on each one's `match`: it is None for a stranger, and `reason` says why.
+
+        With `keep`, each becomes one of the `sightings`, of that `source`.
+        """
         options = valid(
             faces.SearchOptions, top_k=top_k, mode=mode, shortlist=str(shortlist), explain=explain, min_face=min_face,
-            false_match_rate=false_match_rate, embedding=embedding,
+            false_match_rate=false_match_rate, embedding=embedding, seconds=seconds,
+            **keep_options(keep, source, seen_at, stamp),
         )  # fmt: skip
         return self._backend.recognize(inputs.photo(photo), box_text(box), label_file(landmarks), options)
 
@@ -176,10 +195,9 @@ class MarkovFace:
     ) -> VerifyReply:
         """Whether the face in `photo` is that in `reference`, or that of the person with `person_id`."""
         second = None if reference is None else inputs.photo(reference, "reference")
-        selection = valid(_Selection, select=select).select
         person_id = None if person_id is None else plain_id(person_id)
         options = valid(faces.MatchOptions, min_face=min_face, false_match_rate=false_match_rate)
-        return self._backend.verify(inputs.photo(photo), box_text(box), person_id, second, selection, options)
+        return self._backend.verify(inputs.photo(photo), box_text(box), person_id, second, selection(select), options)
 
     def index_video(
         self,
@@ -188,9 +206,16 @@ class MarkovFace:
         fps: float = DEFAULT_FPS,
         min_face: int | None = None,
         false_match_rate: float | None = None,
+        keep: bool = False,
+        source: str | None = None,
+        seen_at: datetime | None = None,
+        stamp: str | None = None,
     ) -> VideoIndex:
         """Who is on screen, when, and facing where. `fps` is how many frames a second are looked at."""
-        return VideoIndex.of(self.video_events(video, fps=fps, min_face=min_face, false_match_rate=false_match_rate))
+        keeping = keep_options(keep, source, seen_at, stamp)
+        return VideoIndex.of(
+            self.video_events(video, fps=fps, min_face=min_face, false_match_rate=false_match_rate, **keeping)
+        )
 
     def video_events(
         self,
@@ -199,15 +224,44 @@ class MarkovFace:
         fps: float = DEFAULT_FPS,
         min_face: int | None = None,
         false_match_rate: float | None = None,
+        keep: bool = False,
+        source: str | None = None,
+        seen_at: datetime | None = None,
+        stamp: str | None = None,
     ) -> Iterator[Event]:
         """The same while it is worked out: `progress`, each `track` as soon as it has ended, and `done`."""
-        options = valid(VideoOptions, fps=fps, min_face=min_face, false_match_rate=false_match_rate)
+        keeping = keep_options(keep, source, seen_at, stamp)
+        options = valid(VideoOptions, fps=fps, min_face=min_face, false_match_rate=false_match_rate, **keeping)
         if isinstance(video, str | os.PathLike):
             name = inputs.printable(video)
             with inputs.opened(video, name) as file:
                 yield from self._backend.index(file, name, options)
         else:
             yield from self._backend.index(io.BytesIO(video) if isinstance(video, bytes) else video, "video", options)
+
+    def watch(
+        self, camera: str | os.PathLike[str], *, fps: float = DEFAULT_FPS, patience: float = DEFAULT_PATIENCE,
+        keep: bool = False, source: str | None = None, min_face: int | None = None,
+        false_match_rate: float | None = None,
+    ) -> "Watch":  # fmt: skip
+        """The `arrived` and `left` events of an RTSP or MJPEG address, or of a file that is played in real time.
+
+        A visit ends after `patience` seconds out of sight. With `keep` it then becomes a sighting of that `source`,
+        which by default is the address without its secrets.
+        """
+        from markovface.library.watch import Watch  # noqa: PLC0415 - these load FFmpeg and the vision code
+        from markovface.vision.video.address import Address  # noqa: PLC0415
+
+        address, source = Address.parse(os.fspath(camera)), None if source is None else clean_source(source)
+        options = valid(
+            WatchOptions, fps=fps, patience=patience, keep=keep, source=source, min_face=min_face,
+            false_match_rate=false_match_rate,
+        )  # fmt: skip
+        self.info()  # a wrong key or collection stops it here
+        if keep:
+            self.sightings.known({source or address.label: "?"})  # and so does a key that may not keep
+        self._connection.warm_up()
+        return Watch(self.recognize, address, options, is_remote=self.threads is None)
 
     def create_person(self, name: str, *, external_id: str | None = None, metadata: Metadata | None = None) -> Person:
         """A person without photos. Raises `ConflictError` if the external id is taken or, without one, the name."""
@@ -242,7 +296,7 @@ class MarkovFace:
         return self._backend.update_person(plain_id(person_id), bodies.PersonChange(**changes))
 
     def merge(self, person_id: str, other_id: str) -> Person:
-        """The other's samples join the first person's, and the other is erased."""
+        """The other's samples and sightings join the first person's, and the other is erased."""
         return self._backend.merge_persons(plain_id(person_id), bodies.Merge(person_id=plain_id(other_id)))
 
     def erase(self, person_id: str) -> bool:

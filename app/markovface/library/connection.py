@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from markovface.core.domain import DEFAULT_COLLECTION
 from markovface.core.errors import SetupError
-from markovface.library.backend import AdministrationBackend, Backend
+from markovface.library.backend import AdministrationBackend, ArchiveBackend, Backend
 
-_Backends = tuple[Callable[[str | None], Backend], AdministrationBackend]
+
+class _Backends(NamedTuple):
+    within: Callable[[str | None], Backend]
+    archive: Callable[[str | None], ArchiveBackend]
+    administration: AdministrationBackend
 
 
 class Connection:
@@ -21,13 +25,17 @@ class Connection:
             raise SetupError("bad_setting", detail)
         self._resources = ExitStack()
         self.threads: int | None = None  # calls that can compute at a time in this process; None against a server
+        self.warm_up: Callable[[], None] = lambda: None  # makes this thread ready to answer at full speed
         self._backends: _Backends | None = self._local(settings) if url is None else self._remote(url, key)
 
     def within(self, collection: str | None) -> Backend:
-        return self._open()[0](collection)
+        return self._open().within(collection)
+
+    def archive(self, collection: str | None) -> ArchiveBackend:
+        return self._open().archive(collection)
 
     def administration(self) -> AdministrationBackend:
-        return self._open()[1]
+        return self._open().administration
 
     def close(self) -> None:
         self._backends = None
@@ -39,15 +47,16 @@ class Connection:
         return backends
 
     def _remote(self, url: str, key: str | None) -> _Backends:
-        from markovface.library.remote import Remote, RemoteAdministration  # noqa: PLC0415
+        from markovface.library.remote import Remote, RemoteAdministration, RemoteArchive  # noqa: PLC0415
         from markovface.library.server import Server  # noqa: PLC0415
 
         server = self._resources.enter_context(closing(Server(url, key)))
-        return partial(Remote, server), RemoteAdministration(server)
+        return _Backends(partial(Remote, server), partial(RemoteArchive, server), RemoteAdministration(server))
 
     def _local(self, settings: dict[str, Any]) -> _Backends:
         """The vision code is only loaded here."""
         from markovface.api.administration import Administration  # noqa: PLC0415
+        from markovface.api.archive import Archive  # noqa: PLC0415
         from markovface.api.operations import Operations  # noqa: PLC0415
         from markovface.core.settings import load_settings  # noqa: PLC0415
         from markovface.services.wiring import open_services  # noqa: PLC0415
@@ -55,5 +64,9 @@ class Connection:
         if "data_dir" in settings:  # a folder that the program names outranks a database that the environment does
             settings = {"database_url": None} | settings
         services = self._resources.enter_context(open_services(load_settings(**settings)))
-        self.threads = services.settings.threads
-        return lambda collection: Operations(services, collection or DEFAULT_COLLECTION), Administration(services)
+        self.threads, self.warm_up = services.settings.threads, services.warm_up
+        return _Backends(
+            lambda collection: Operations(services, collection or DEFAULT_COLLECTION),
+            lambda collection: Archive(services, collection or DEFAULT_COLLECTION),
+            Administration(services),
+        )

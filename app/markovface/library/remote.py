@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from markovface.api.schemas import collections, faces, keys, persons
+from markovface.api.schemas import collections, faces, keys, persons, sightings
 from markovface.api.schemas.common import Paging
 from markovface.api.schemas.info import Info
 from markovface.api.schemas.videos import Event, VideoOptions
@@ -16,11 +16,16 @@ from markovface.library.server import Server
 
 
 @dataclass(frozen=True)
-class Remote:
-    """Sends each operation to its route. Threads may share one."""
-
+class _Within:
     server: Server
     collection: str | None  # None is the key's own, or else the default
+
+    def _query(self, options: BaseModel | None = None) -> dict[str, Any]:
+        return _params(options) | ({} if self.collection is None else {"collection": self.collection})
+
+
+class Remote(_Within):
+    """Sends each operation to its route. Threads may share one."""
 
     def info(self) -> Info:
         return self.server.ask(Info, "GET", "info", params=self._query())
@@ -87,8 +92,48 @@ class Remote:
     def erase_sample(self, person_id: str, sample_id: str) -> bool:
         return self.server.erase(_path(person_id, sample_id), params=self._query())
 
-    def _query(self, options: BaseModel | None = None) -> dict[str, Any]:
-        return _params(options) | ({} if self.collection is None else {"collection": self.collection})
+
+class RemoteArchive(_Within):
+    """The same for sightings and groups."""
+
+    def list_sightings(self, options: sightings.SightingPageOptions) -> sightings.SightingPage:
+        return self.server.ask(sightings.SightingPage, "GET", "sightings", params=self._query(options))
+
+    def get_sighting(self, sighting_id: str) -> sightings.Sighting:
+        return self.server.ask(sightings.Sighting, "GET", f"sightings/{sighting_id}", params=self._query())
+
+    def sighting_image(self, sighting_id: str) -> bytes:
+        return self.server.fetch(f"sightings/{sighting_id}/image", params=self._query())
+
+    def correct_sighting(self, sighting_id: str, body: sightings.SightingChange) -> sightings.Sighting:
+        route = f"sightings/{sighting_id}"
+        return self.server.ask(sightings.Sighting, "PATCH", route, params=self._query(), json=_json(body))
+
+    def erase_sighting(self, sighting_id: str) -> bool:
+        return self.server.erase(f"sightings/{sighting_id}", params=self._query())
+
+    def erase_sightings(self, options: sightings.SightingFilter) -> bool:
+        return self.server.erase("sightings", params=self._query(options))
+
+    def search_sightings(
+        self, image: Upload, box: str | None, select: Select, options: sightings.FindOptions
+    ) -> sightings.FindReply:
+        form = _form(image=image, box=box, select=select.value)
+        return self.server.ask(sightings.FindReply, "POST", "sightings/search", params=self._query(options), **form)
+
+    def known_sources(self, body: sightings.Stamps) -> sightings.KnownSources:
+        route = "sightings/known"
+        return self.server.ask(sightings.KnownSources, "POST", route, params=self._query(), json=_json(body))
+
+    def list_groups(self, options: sightings.GroupPageOptions) -> sightings.GroupPage:
+        return self.server.ask(sightings.GroupPage, "GET", "groups", params=self._query(options))
+
+    def get_group(self, group_id: str) -> sightings.Group:
+        return self.server.ask(sightings.Group, "GET", f"groups/{group_id}", params=self._query())
+
+    def enroll_group(self, group_id: str, body: sightings.GroupName) -> persons.EnrollReply:
+        route = f"groups/{group_id}/enroll"
+        return self.server.ask(persons.EnrollReply, "POST", route, params=self._query(), json=_json(body))
 
 
 @dataclass(frozen=True)

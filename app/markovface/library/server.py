@@ -41,6 +41,9 @@ class Server:
         with self._failures():
             return kind.model_validate_json(self._send(method, route, **request).content)
 
+    def fetch(self, route: str, **request: Any) -> bytes:
+        return self._send("GET", route, **request).content
+
     def erase(self, route: str, **request: Any) -> bool:
         """Returns whether the last byte is gone."""
         return self._send("DELETE", route, **request).status_code != httpx.codes.ACCEPTED

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from markovface.core.arrays import Array
-from markovface.core.domain import Reason
+from markovface.core.domain import LOW_QUALITY, Reason
 from markovface.pipeline.search import AUTO_STATES
 from markovface.vision.matching.calibration import Scorer
 from markovface.vision.matching.records import FaceFeatures, PersonFeatures
 
-LOW_QUALITY = 0.5  # below this score, a face is missed more often than not
 # Leads over the next person, in standard deviations of strangers' scores. A training person who is enrolled twice, from
 # different photos, gets scores that differ by less than the first in about 19 searches of 20.
 _CLEAR_LEAD = 2.5  # over somebody who would also be a match, or twice as much as they are past the threshold

@@ -11,6 +11,7 @@ from markovface.core.settings import Settings
 from markovface.pipeline.decision import Decision
 from markovface.pipeline.finder import FaceFinder
 from markovface.pipeline.fitting import Face, aligned_face
+from markovface.pipeline.grouping import Grouper
 from markovface.pipeline.index import Entry, Index, MemoryIndex
 from markovface.pipeline.learning import Contribution, Learner
 from markovface.pipeline.membership import Membership
@@ -31,10 +32,11 @@ class _Defaults:
     detector: DetectorKind
     false_match_rate: float
     joining_rate: float  # see Membership.rate
+    grouping_rate: float  # see Grouper.rate. With it, 99.5% of the pairs of training faces in a group are one person
 
 
-_LINEAR = _Defaults(DetectorKind.HAAR, 0.01, 0.08)
-_NEURAL = _Defaults(DetectorKind.YUNET, 0.001, 0.015)
+_LINEAR = _Defaults(DetectorKind.HAAR, 0.01, 0.08, 0.005)
+_NEURAL = _Defaults(DetectorKind.YUNET, 0.001, 0.015, 0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,7 @@ class Engine:
     observer: Observer
     recognizer: Recognizer
     membership: Membership
+    grouper: Grouper
     learner: Learner
     sample_pose: PoseEstimator  # always the default model, so that no setting changes what is stored
 
@@ -78,16 +81,21 @@ class Engine:
         if false_match_rate is None:
             return engine
         decision = replace(self.recognizer.decision, false_match_rate=false_match_rate)
-        recognizer, membership = (
-            replace(self.recognizer, decision=decision),
-            replace(self.membership, decision=decision),
+        return replace(
+            engine,
+            recognizer=replace(self.recognizer, decision=decision),
+            membership=replace(self.membership, decision=decision),
+            grouper=replace(self.grouper, decision=decision),
         )
-        return replace(engine, recognizer=recognizer, membership=membership)
 
     def observe(self, face: Face) -> FaceObservation:
         observation = self.observer.observe(face)
         face.marks.frame.release()
         return observation
+
+    def observe_stored(self, face: StoredFace) -> FaceObservation:
+        """In the pixels of its crop. It need not be aligned."""
+        return self.observe(aligned_face(restore(face, self.finder.general)))
 
     def identify(self, face: Face, index: Index, model_of: ModelOf, query: Query) -> Identification:
         found = self.recognizer.identify(self.observer.observe(face), face.marks, index, model_of, query)
@@ -142,6 +150,7 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
         Observer(store.pose(settings.pose_model), store.assessor(), embedder, scorer),
         Recognizer(scorer, reranker, decision),
         Membership(decision, defaults.joining_rate, embedder.pools_samples),
+        Grouper(decision, defaults.grouping_rate, embedder.pools_samples),
         Learner(prior, judge, embedder.pools_samples),
         store.pose(),
     )

@@ -59,9 +59,9 @@ class Recognizer:
     decision: Decision
 
     def identify(
-        self, face: FaceObservation, marks: Alignment, index: Index, model_of: ModelOf, query: Query
+        self, face: FaceObservation, marks: Alignment | None, index: Index, model_of: ModelOf, query: Query
     ) -> Identification:
-        """`marks` is the same face in its picture, which the top-down pass looks at again."""
+        """`marks` is the same face in its picture, which the top-down pass looks at again. Without it there is none."""
         if not len(index):
             return Identification(face, Reason.NOBODY_ENROLLED)
         if face.features is None:
@@ -69,7 +69,7 @@ class Recognizer:
         rate = query.false_match_rate or self.decision.false_match_rate
         shortlist = search(face.features, index, self.scorer, query, rate)
         order, scores, top_down = np.arange(len(shortlist.entries)), shortlist.scores.values.copy(), None
-        if query.mode is not Mode.BOTTOM_UP and face.aligned:
+        if query.mode is not Mode.BOTTOM_UP and marks and face.aligned:
             with stage("chain"):
                 top_down = self.reranker.rerank(marks, shortlist, model_of, query)
             order[: len(top_down.states)], scores[: len(top_down.states)] = top_down.order, top_down.scores

@@ -17,7 +17,7 @@ _MAX_PIXELS_PER_UNIT = 96  # 1.5 times the resolution of the finest descriptor
 _CORNERS = REACH * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
 
-def cut_out(face: Alignment, labelled: Array) -> StoredFace:
+def cut_out(face: Alignment, labelled: Array | None = None) -> StoredFace:
     """The region that features can read, as a new JPEG without any of the photo's metadata."""
     picture, place = face.frame.picture, face.frame.to_image
     box = Box.around(place(_CORNERS)).grown(1).intersection(picture.bounds)
@@ -28,6 +28,7 @@ def cut_out(face: Alignment, labelled: Array) -> StoredFace:
     kept = np.ceil(size * min(1, _MAX_PIXELS_PER_UNIT / place.scale)).astype(int)
     file = io.BytesIO()
     Image.fromarray(picture.region(left, top, right, bottom, tuple(kept.tolist()))).save(file, "JPEG", quality=95)
+    labelled = np.zeros(len(face.shape), bool) if labelled is None else labelled
     return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
 
 

@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from markovface.core.arrays import Array
 from markovface.core.domain import StoredFace
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.fitting import SURE, Face
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.stored_face import cut_out
-from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.matching.pooling import pool
@@ -52,6 +49,7 @@ class Track:
     place: Similarity
     moments: list[Moment] = field(default_factory=list)
     keys: list[KeyFrame] = field(default_factory=list)
+    spare: KeyFrame | None = None  # a view that the features cannot take, while there is no other
     end: float = 0
     sure: bool = False  # whether the detector was sure of it in any frame
     _bust: Array | None = None
@@ -69,6 +67,8 @@ class Track:
         self.moments.append(Moment(time, face.box, pose.yaw, 0 if self._bust is None else change(self._bust, bust)))
         self.place, self._bust, self.sure = face.place, bust, self.sure or face.log_odds > 2 * SURE
         if not engine.observer.can_embed(face):
+            if not (self.keys or self.spare):
+                self.spare = KeyFrame(time, 0, cut_out(face.marks), None)
             return None
         frontal = abs(pose.yaw) <= _FRONTAL and not face.marks.partial
         merit = 10 * frontal + min(face.place.scale / _GOOD_UNIT, 1) + min(face.log_odds, 30) / 30 - abs(pose.yaw) / 30
@@ -76,7 +76,7 @@ class Track:
         if not (wanted or (frontal and self._is_doubtful(time))):
             return None
         observation = engine.observer.observe(face, pose) if frontal else None
-        key = KeyFrame(time, merit, cut_out(face.marks, np.zeros(landmarks.COUNT, bool)), observation)
+        key = KeyFrame(time, merit, cut_out(face.marks), observation)
         if observation and not self._passes(observation, engine):
             self._unlike.append(key)
             return self._split() if len(self._unlike) > 1 else None
@@ -84,6 +84,12 @@ class Track:
             self._confirmed, self._unlike = len(self.moments), []
         self.keys = sorted([*self.keys, key], key=lambda k: -k.merit)[:_KEY_FRAMES]
         return None
+
+    @property
+    def best(self) -> KeyFrame:
+        """The view that stands for the track."""
+        views = self.keys or [*filter(None, [self.spare])]
+        return max(views, key=lambda key: (key.observation.quality.score if key.observation else -1, key.merit))
 
     def finish(self) -> list["Track"]:
         """A last face that did not pass gets no benefit of the doubt."""
@@ -105,7 +111,8 @@ class Track:
         between = [i for i in range(self._confirmed, len(self.moments)) if self.moments[i].time <= self._unlike[0].time]
         index = max(between, key=lambda i: self.moments[i].jump)
         time = self.moments[index].time
-        first = Track(self.place, self.moments[:index], [key for key in self.keys if key.time < time], time, self.sure)
+        keys = [key for key in self.keys if key.time < time]
+        first = Track(self.place, self.moments[:index], keys, self.spare, time, self.sure)
         self.moments, self.keys, self._unlike = self.moments[index:], self._unlike, []
         self.keys.sort(key=lambda key: -key.merit)
         self._confirmed = len(self.moments)

@@ -59,7 +59,7 @@ def notices(state: State, wanted: FeatureKind | None) -> dict[str, str]:
 def _bound(database: Database, engines: Engines, wanted: FeatureKind | None, *, reconsider: bool) -> State:
     """A new database takes the features that are wanted, or else the best at hand.
 
-    With `reconsider`, so does one that holds nobody, unless its features were chosen.
+    With `reconsider`, so does one that holds neither persons nor sightings, unless its features were chosen.
     """
 
     def is_open(transaction: Transaction) -> bool:
@@ -67,7 +67,9 @@ def _bound(database: Database, engines: Engines, wanted: FeatureKind | None, *, 
         if state.features is None:
             return True
         refuse_older_models(state, engines, engines.store.tag(_features(state)))
-        return reconsider and not state.chosen and not transaction.collections.hold_anybody()
+        return reconsider and not (
+            state.chosen or transaction.collections.hold_anybody() or transaction.archives.hold_any()
+        )
 
     with database.read() as transaction:
         state, undecided = transaction.state.get(), is_open(transaction)

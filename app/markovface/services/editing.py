@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from markovface.core.domain import Details, Person, Quality, Sample
-from markovface.core.errors import OutdatedError, TooLargeError, UnavailableError
+from markovface.core.errors import TooLargeError, UnavailableError
 from markovface.core.limits import LOCK_WAIT_SECONDS, MAX_SAMPLES_PER_PERSON
 from markovface.core.timing import stage
 from markovface.pipeline.engine import Engine
@@ -76,22 +76,17 @@ def apply(store: Store, now: Snapshot, plan: Callable[[Contents], Edit]) -> Pers
     while time.monotonic() < deadline:
         with stage("train"):
             with store.read() as contents:
-                _check_served(contents, now)
+                now.require_served(contents)
                 edit = plan(contents)
                 if isinstance(edit.person, Person) and not (edit.changes_samples or edit.absorbed or edit.details):
                     return edit.person
                 totals = _totals_after(contents, edit, now) if edit.changes_samples else None
             trained = now.engine.learner.learn(totals) if totals else None
         with store.write() as contents:
-            _check_served(contents, now)
+            now.require_served(contents)
             if _still_applies(contents, edit):
                 return _write(contents, edit, now.tag, trained)
     raise UnavailableError("gallery_changing", "Too many requests are changing this person at once.")
-
-
-def _check_served(contents: Contents, now: Snapshot) -> None:
-    if (contents.status.tag, contents.status.collection.key) != (now.tag, now.status.collection.key):
-        raise OutdatedError
 
 
 def _totals_after(contents: Contents, edit: Edit, now: Snapshot) -> Totals | None:
@@ -120,6 +115,7 @@ def _write(contents: Contents, edit: Edit, tag: str, trained: Trained | None) ->
     if isinstance(person, NewPerson):
         person = contents.persons.add(person.details, person.id, person.created_at)
     if edit.absorbed:
+        contents.names.hand_over(edit.absorbed.key, person.key)
         contents.persons.remove([edit.absorbed.key])  # first, so that their ids are free to be kept
     if edit.details:
         identities.require_free(contents, edit.details, person)

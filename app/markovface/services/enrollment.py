@@ -112,21 +112,29 @@ class Enrollment:
         return self.store(self.examine(request))
 
     def examine(self, request: Request) -> Examined:
-        if (request.name is None and request.external_id is None) == (request.person_id is None):
-            raise InputError("name_or_id", "Send `name`, `external_id` or both; or else `person_id` alone.")
+        request = _cleaned(request)
         if not request.images:
             raise InputError("no_images", "Send at least one photo in `images`.")
         if max(len(request.images), len(request.landmarks)) > MAX_PHOTOS_PER_REQUEST:
             raise TooLargeError("too_many_photos", f"One request takes at most {MAX_PHOTOS_PER_REQUEST} photos.")
         if request.box and (len(request.images) > 1 or request.landmarks):
             raise InputError("bad_box", "`box` goes with a single photo, and without landmarks.")
-        request = replace(
-            request,
-            name=None if request.name is None else clean_name(request.name),
-            external_id=None if request.external_id is None else clean_external_id(request.external_id),
-            metadata=None if request.metadata is None else clean_metadata(request.metadata),
-        )
         return self.gallery.with_snapshot(lambda now: _examine(request, now))
+
+    def examine_samples(self, request: Request, samples: Sequence[Sample]) -> Examined:
+        """The same for faces that have been cut out already, in place of the request's photos."""
+        request = _cleaned(request)
+
+        def attempt(now: Snapshot) -> Examined:
+            faces, refusals = [], []
+            for sample in samples:
+                try:
+                    faces.append(_study(sample, now))
+                except InputError as error:
+                    refusals.append(error)
+            return Examined(request, now.status, _matched(faces, now), refusals)
+
+        return self.gallery.with_snapshot(attempt)
 
     def store(self, examined: Examined) -> Enrolled:
         gallery = self.gallery.pinned(examined.status)
@@ -141,6 +149,17 @@ class Enrollment:
             return Enrolled(editing.apply(gallery.store, now, planner.plan), planner.samples, planner.warnings)
 
         return gallery.with_snapshot(attempt)
+
+
+def _cleaned(request: Request) -> Request:
+    if (request.name is None and request.external_id is None) == (request.person_id is None):
+        raise InputError("name_or_id", "Send `name`, `external_id` or both; or else `person_id` alone.")
+    return replace(
+        request,
+        name=None if request.name is None else clean_name(request.name),
+        external_id=None if request.external_id is None else clean_external_id(request.external_id),
+        metadata=None if request.metadata is None else clean_metadata(request.metadata),
+    )
 
 
 def _examine(request: Request, now: Snapshot) -> Examined:

@@ -1,8 +1,9 @@
-"""The file of an export, which docs/deployment.md describes: JSON Lines, with a header, the persons, and a count."""
+"""An export, which docs/deployment.md describes: JSON Lines, with a header, persons, sightings and their counts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal, Self, TypeVar
+from typing import BinaryIO, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
@@ -11,23 +12,28 @@ from markovface.core.domain import CollectionSettings, Details, Metadata, Person
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_FALSE_MATCH_RATE, MAX_KEEP_DAYS, MAX_MIN_FACE, MAX_SAMPLES_PER_PERSON
 from markovface.core.names import clean_details
+from markovface.services.sighting_line import Id, SightingLine
 from markovface.vision.geometry.landmarks import COUNT
 from markovface.vision.imaging.decode import decode
 
-Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 L = TypeVar("L", bound=BaseModel)
 
 
 class _Header(BaseModel):
     format: Literal["markovface"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     false_match_rate: float | None = Field(None, gt=0, le=MAX_FALSE_MATCH_RATE)
     min_face: int | None = Field(None, ge=1, le=MAX_MIN_FACE)
     keep_days: int | None = Field(None, ge=1, le=MAX_KEEP_DAYS)
 
 
+class _Kind(BaseModel):
+    sighting: str | None = None
+
+
 class _Footer(BaseModel):
     persons: int
+    sightings: int = 0
 
 
 class _Sample(BaseModel):
@@ -66,52 +72,80 @@ class Record(BaseModel):
         return clean_details(Details(self.name, self.external_id, self.metadata))
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What a whole file holds."""
+
+    settings: CollectionSettings
+    person_ids: list[str]
+    sightings: int
+
+
 def write(
-    file: BinaryIO, persons: Iterable[tuple[Person, Sequence[Sample]]], settings: CollectionSettings, *, plain: bool
-) -> int:
-    """Returns how many there were. Only what an earlier release would drop makes it version 2: `plain` persons have
-    neither an external id nor metadata."""
+    file: BinaryIO, persons: Iterable[tuple[Person, Sequence[Sample]]], settings: CollectionSettings, *, plain: bool,
+    sightings: Iterable[SightingLine] | None = None,
+) -> tuple[int, int]:  # fmt: skip
+    """Returns how many persons and sightings there were. Only what an earlier release would drop raises the version.
 
-    def add(line: BaseModel) -> None:
+    `plain` persons have neither an external id nor metadata.
+    """
+
+    def add(line: BaseModel) -> int:
         file.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
+        return 1
 
-    add(_Header(format="markovface", version=1 if plain and settings == CollectionSettings() else 2, **vars(settings)))
-    count = 0
-    for person, samples in persons:
-        add(Record.model_validate(vars(person) | {"samples": [*map(_Sample.of, samples)]}))
-        count += 1
-    add(_Footer(persons=count))
-    return count
+    version = 3 if sightings is not None else 1 if plain and settings == CollectionSettings() else 2
+    add(_Header.model_validate({"format": "markovface", "version": version, **vars(settings)}))
+    lines = (Record.model_validate(vars(one) | {"samples": [*map(_Sample.of, samples)]}) for one, samples in persons)
+    counts = sum(map(add, lines)), sum(map(add, sightings or ()))
+    add(_Footer(persons=counts[0], sightings=counts[1]))
+    return counts
 
 
-def check(path: Path) -> tuple[CollectionSettings, list[str]]:
-    """Reads the whole file. Returns its collection's settings, and its persons' ids."""
-    ids = []
-    for record in records(path):
-        ids.append(record.id)
+def check(path: Path) -> Summary:
+    """Reads the whole file."""
+    ids, kept = [], 0
+    for line in _lines(path):
+        if isinstance(line, SightingLine):
+            kept += 1
+            decode(line.image, f"{path}, sighting {kept}")
+            continue
+        ids.append(line.id)
         place = f"{path}, person {len(ids)}"
         try:
-            _ = record.details
+            _ = line.details
         except InputError as error:
             raise InputError(error.code, f"{error.detail} Nothing was imported.", place) from None
-        for sample in record.samples:
+        for sample in line.samples:
             decode(sample.image, place)
     with path.open("rb") as file:
         header = _header(file, path)
-    return CollectionSettings(header.false_match_rate, header.min_face, header.keep_days), ids
+    return Summary(CollectionSettings(header.false_match_rate, header.min_face, header.keep_days), ids, kept)
 
 
 def records(path: Path) -> Iterator[Record]:
+    return (line for line in _lines(path) if isinstance(line, Record))
+
+
+def sighting_lines(path: Path) -> Iterator[SightingLine]:
+    return (line for line in _lines(path) if isinstance(line, SightingLine))
+
+
+def _lines(path: Path) -> Iterator[Record | SightingLine]:
     with path.open("rb") as file:
         _header(file, path)
-        lines, count = (line for line in file if line.strip()), 0
+        lines, persons, kept = (line for line in file if line.strip()), 0, 0
         line = next(lines, b"")
         for following in lines:
-            count += 1
-            yield _parsed(Record, line, f"Person {count} is damaged.", path)
+            if _parsed(_Kind, line, f"Line {2 + persons + kept} is damaged.", path).sighting is None:
+                persons += 1
+                yield _parsed(Record, line, f"Person {persons} is damaged.", path)
+            else:
+                kept += 1
+                yield _parsed(SightingLine, line, f"Sighting {kept} is damaged.", path)
             line = following
-        if _parsed(_Footer, line, "The file is cut short.", path).persons != count:
-            raise InputError("bad_export", "Persons are missing from the file. Nothing was imported.", str(path))
+        if _parsed(_Footer, line, "The file is cut short.", path) != _Footer(persons=persons, sightings=kept):
+            raise InputError("bad_export", "Lines are missing from the file. Nothing was imported.", str(path))
 
 
 def _header(file: BinaryIO, path: Path) -> _Header:

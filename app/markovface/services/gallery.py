@@ -34,6 +34,11 @@ class Snapshot:
     def tag(self) -> str:
         return str(self.status.tag)
 
+    def require_served(self, contents: Contents) -> None:
+        """The database must not have been rebuilt since, nor the collection replaced by one of the same name."""
+        if (contents.status.tag, contents.status.collection.key) != (self.tag, self.status.collection.key):
+            raise OutdatedError
+
 
 class Galleries:
     """Follows the revisions of the collections that this process has been asked about. Threads may share one."""

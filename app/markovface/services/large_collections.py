@@ -7,6 +7,7 @@ from markovface.core.settings import Settings
 from markovface.services.engines import Engines
 from markovface.storage.collections import Status
 from markovface.storage.database import Database
+from markovface.storage.vectors import PERSON_VECTORS, SIGHTING_VECTORS
 
 _IN_MEMORY = (
     "This collection is large, and every worker holds it in memory. PostgreSQL searches it instead once it has the "
@@ -17,18 +18,21 @@ _log = logging.getLogger("markovface.collections")
 
 
 def index_large(database: Database, engines: Engines, kind: FeatureKind, *, wait: bool) -> None:
-    """Gives each large collection a table of vectors for these features, if the database can hold one.
+    """Gives each collection with many persons, or many sightings, a table of their vectors, if the database can.
 
     A collection that shrinks keeps its table. If another process is building one, this one can `wait` for it.
     """
-    tag = engines.store.tag(kind)
+    if database.is_file:
+        return
+    tag, least = engines.store.tag(kind), engines.settings.large_collection
     with database.read() as transaction:
-        waiting = () if database.is_file else transaction.collections.unindexed(tag, engines.settings.large_collection)
+        waiting = [(PERSON_VECTORS, key) for key in transaction.collections.unindexed(tag, least)]
+        waiting += [(SIGHTING_VECTORS, key) for key in transaction.archives.unindexed(tag, least)]
     if waiting and database.enable_vectors():
-        for key in waiting:
+        for vectors, key in waiting:
             if wait:
-                _log.info("Indexing a large collection. A million persons take about a quarter of an hour.")
-            database.build_vectors(key, tag, engines.of_kind(kind).dimensions, wait=wait)
+                _log.info("Indexing a large collection. A million vectors take about a quarter of an hour.")
+            database.build_vectors(vectors, key, tag, engines.of_kind(kind).dimensions, wait=wait)
 
 
 def notices(status: Status, settings: Settings) -> dict[str, str]:

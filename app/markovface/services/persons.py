@@ -94,7 +94,7 @@ class Persons:
         return self.describe(person_id, {"name": name})
 
     def merge(self, person_id: str, into_id: str) -> Person:
-        """The first person's samples join the second's, except for photos that both have. The first is erased.
+        """The second gets the first's sightings, and those samples that they lack. The first is erased.
 
         The second takes the first's external id and keys of metadata, where they have none of their own.
         """

@@ -1,4 +1,4 @@
-"""Deriving every person again, for other features or newer models."""
+"""Deriving every person and sighting again, for other features or newer models."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,9 @@ from markovface.services.engines import Engines
 from markovface.services.large_collections import index_large
 from markovface.storage.database import Database, Store
 from markovface.storage.state import State
-from markovface.storage.transaction import Transaction
+from markovface.storage.transaction import Contents, Transaction
+
+_FEW_SIGHTINGS = 50  # that are measured while writers wait, or a busy camera would put the switch off for ever
 
 
 def rebuild(
@@ -29,16 +31,21 @@ def rebuild(
     derived: set[tuple[int, int]] = set()
     with database.read() as transaction:
         refuse_older_models(transaction.state.get(), engines, tag)
-        waiting = transaction.collections.untrained(tag)
-    while True:  # later rounds are for those who were enrolled or changed during the one before
-        done = in_order(partial(_derive, database, engine, tag), waiting, engines.store.threads)
-        for _ in zip((quietly if derived else progress)(waiting, f"Deriving {kind} features"), done, strict=True):
-            pass
+        waiting, kept = transaction.collections.untrained(tag), transaction.archives.unmeasured(tag)
+    while True:  # later rounds are for what was added or changed during the one before
+        for work, keys, what in ((_derive, waiting, f"{kind} features"), (_measure, kept, "sightings")):
+            done = in_order(partial(work, database, engine, tag), keys, engines.store.threads)
+            for _ in zip((progress if keys else quietly)(keys, f"Deriving {what}"), done, strict=True):
+                pass
         derived.update(waiting)
+        progress = quietly
         index_large(database, engines, kind, wait=True)  # or every worker would read them whole after the switch
         with database.write() as transaction:
             refuse_older_models(transaction.state.get(), engines, tag)
-            if not (waiting := transaction.collections.untrained(tag)):
+            waiting, kept = transaction.collections.untrained(tag), transaction.archives.unmeasured(tag)
+            if len(kept) <= _FEW_SIGHTINGS and not waiting:
+                for collection, key in kept:
+                    _store_measures(transaction.within(collection), engine, tag, key)
                 switch(transaction, engines, kind)
                 if chosen:
                     transaction.state.mark_chosen()
@@ -56,7 +63,7 @@ def _derive(database: Database, engine: Engine, tag: str, keys: tuple[int, int])
         if person and (totals := engine.learner.total(one.contribution for one in studied)):
             trained = engine.learner.learn(totals)
             with store.write() as contents:
-                if contents.persons.is_unchanged(person) and not contents.features.entry(person, tag):
+                if contents.persons.is_unchanged(person) and not contents.features.entry(person.key, tag):
                     contents.features.drop_contributions(person, tag)  # of an earlier round
                     sample_keys = contents.samples.keys(person)
                     for one in studied:
@@ -64,9 +71,26 @@ def _derive(database: Database, engine: Engine, tag: str, keys: tuple[int, int])
                     contents.features.add_person(person, tag, trained)
 
 
+def _measure(database: Database, engine: Engine, tag: str, keys: tuple[int, int]) -> None:
+    store, key = Store(database, keys[0]), keys[1]
+    with suppress(NotFoundError):  # the collection has been erased
+        with store.read() as contents:
+            faces = [contents.sightings.face(one) for one in contents.sightings.with_keys([key])]
+        for observation in map(engine.observe_stored, faces):
+            with store.write() as contents:
+                if contents.measures.lacks(key, tag):
+                    contents.measures.add(key, tag, observation)
+
+
+def _store_measures(contents: Contents, engine: Engine, tag: str, key: int) -> None:
+    (sighting,) = contents.sightings.with_keys([key])
+    contents.measures.add(key, tag, engine.observe_stored(contents.sightings.face(sighting)))
+
+
 def switch(transaction: Transaction, engines: Engines, kind: FeatureKind) -> None:
     tag = engines.store.tag(kind)
-    transaction.vectors.drop(other_than=tag)
+    transaction.drop_vectors(other_than=tag)
+    transaction.archives.switch(tag)
     transaction.state.switch(kind, tag, release(), engines.store.manifest.release)
 
 

@@ -1,18 +1,32 @@
-"""Detection, identification and verification. Nothing of a probe photo is kept."""
+"""Detection, identification and verification. Nothing is stored here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from markovface.core.domain import Select, StoredFace
 from markovface.core.errors import ConflictError, InputError, OutdatedError
 from markovface.core.limits import MAX_STATES
 from markovface.pipeline.engine import Engine
+from markovface.pipeline.fitting import Face
 from markovface.pipeline.index import Index, MemoryIndex
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification, one_face_each
 from markovface.pipeline.reranking import ModelOf
 from markovface.pipeline.search import Query
+from markovface.pipeline.sighting import Capture, Occasion
+from markovface.pipeline.stored_face import cut_out
 from markovface.services.faces import Photo, Scene, faces_in, one_face
 from markovface.services.gallery import Gallery, Snapshot
+from markovface.services.keeping import Seen
+
+
+@dataclass(frozen=True)
+class Recognized:
+    """Who is in a photo, at which false match rate."""
+
+    scene: Scene[Identification]
+    false_match_rate: float
+    seen: Sequence[Seen]  # each face, if they are to be kept
 
 
 @dataclass(frozen=True)
@@ -26,11 +40,19 @@ class Recognition:
         scene = faces_in(photo, now.engine.finder, colour=now.engine.sees_colour)
         return scene.with_faces([now.engine.observe(face) for face in scene.faces], now.tag)
 
-    def recognize(self, photo: Photo, query: Query) -> Scene[Identification]:
-        def search(now: Snapshot) -> Scene[Identification]:
+    def recognize(self, photo: Photo, query: Query, occasion: Occasion | None = None) -> Recognized:
+        """With an `occasion`, it also cuts out what would be kept."""
+
+        def search(now: Snapshot) -> Recognized:
             if query.states(len(now.index)) > MAX_STATES:
                 raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
-            return replace(_identify_all(photo, now.engine, now.index, now.model_of, query), tag=now.tag)
+            engine = now.engine
+            scene = faces_in(photo, engine.finder, colour=engine.sees_colour or occasion is not None)
+            found, seen = _identified(scene, engine, now.index, now.model_of, query), []
+            if occasion:
+                for face, one in zip(scene.faces, found.faces, strict=True):
+                    seen += [Seen(Capture(occasion, cut_out(face.marks), one.face), one.match, one.reason, now.status)]
+            return Recognized(replace(found, tag=now.tag), engine.recognizer.decision.false_match_rate, seen)
 
         return self.gallery.with_snapshot(search)
 
@@ -57,12 +79,13 @@ class Recognition:
         study = engine.study(
             one_face(reference, engine.finder, Select.ONLY).faces[0] if isinstance(reference, Photo) else reference
         )
-        return study.observation, _identify_all(photo, engine, *engine.gallery_of(study), Query())
+        scene = faces_in(photo, engine.finder, colour=engine.sees_colour)
+        return study.observation, _identified(scene, engine, *engine.gallery_of(study), Query())
 
     def _alone(self, person_id: str, now: Snapshot) -> Index:
         with self.gallery.store.read() as contents:
             person = contents.persons.get(person_id)
-            entry = contents.features.entry(person, now.tag)
+            entry = contents.features.entry(person.key, now.tag)
         if not person.samples:
             raise ConflictError("no_samples", "This person has no samples to compare with.")
         if entry is None:
@@ -70,6 +93,7 @@ class Recognition:
         return MemoryIndex([entry])
 
 
-def _identify_all(photo: Photo, engine: Engine, index: Index, model_of: ModelOf, query: Query) -> Scene[Identification]:
-    scene = faces_in(photo, engine.finder, colour=engine.sees_colour)
+def _identified(
+    scene: Scene[Face], engine: Engine, index: Index, model_of: ModelOf, query: Query
+) -> Scene[Identification]:
     return scene.with_faces(one_face_each([engine.identify(face, index, model_of, query) for face in scene.faces]))

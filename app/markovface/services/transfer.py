@@ -11,7 +11,7 @@ from markovface.core.domain import DEFAULT_COLLECTION, CollectionSettings, Perso
 from markovface.core.errors import ConflictError, InputError, NotFoundError
 from markovface.core.names import normal_name
 from markovface.core.parallel import in_order
-from markovface.services import editing, export_file, identities
+from markovface.services import editing, export_file, identities, sighting_transfer
 from markovface.services.editing import Edit, NewPerson, StudiedSample
 from markovface.services.export_file import Record
 from markovface.services.gallery import Gallery, Snapshot
@@ -26,16 +26,25 @@ _ALL = 2**31 - 1
 
 @dataclass
 class Imported:
-    """How many persons and samples an import added, and a line for each person whom it refused."""
+    """How much an import added, and a line for each person whom it refused."""
 
     persons: int = 0
     samples: int = 0
+    sightings: int | None = None  # if the file has any
     refused: list[str] = field(default_factory=list)
     note: str | None = None  # about the collection
 
 
-def export(database: Database, collection: str, wanted: Sequence[str], file: BinaryIO, progress: Progress) -> int:
-    """Everybody, or whoever has one of the `wanted` names or external ids. Returns how many were written.
+def export(
+    database: Database,
+    collection: str,
+    wanted: Sequence[str],
+    file: BinaryIO,
+    progress: Progress,
+    *,
+    sightings: bool = True,
+) -> tuple[int, int]:
+    """Everything, or whoever has one of the `wanted` names or external ids. Returns how many persons and sightings.
 
     Each is read in a transaction of its own, so that no erasure has to wait.
     """
@@ -49,8 +58,11 @@ def export(database: Database, collection: str, wanted: Sequence[str], file: Bin
     with Store(database, collection).read() as contents:
         keys = _chosen(wanted, partial(_keys_of, contents)) if wanted else contents.persons.keys()
         found, plain = contents.status.collection, not contents.persons.have_more_than_names()
+        kept = sighting_transfer.keys_to_export(contents, keys if wanted else None) if sightings else []
+    store = Store(database, found.key)
+    lines = sighting_transfer.exported(store, progress(kept, "Exporting sightings")) if kept else None
     return export_file.write(
-        file, everybody(keys, partial(_whole, Store(database, found.key))), found.settings, plain=plain
+        file, everybody(keys, partial(_whole, store)), found.settings, plain=plain, sightings=lines
     )
 
 
@@ -67,9 +79,9 @@ def import_(services: Services, collection: str, path: Path, progress: Progress,
 
     A collection that does not exist is made. It, or one that is still untouched, takes the file's settings.
     """
-    (settings, ids), result = export_file.check(path), Imported()
-    result.note = _prepare(services, collection, settings)
-    gallery = services.within(collection).gallery
+    summary, result, arrived = export_file.check(path), Imported(), dict[str, str]()
+    result.note = _prepare(services, collection, summary.settings)
+    gallery, ids = services.within(collection).gallery, summary.person_ids
     arrivals = in_order(
         partial(_prepared, gallery, set(ids), merge=merge), export_file.records(path), services.settings.threads
     )
@@ -81,6 +93,13 @@ def import_(services: Services, collection: str, path: Path, progress: Progress,
         else:
             result.persons += isinstance(edit.person, NewPerson)
             result.samples += len(edit.added)
+            arrived[arrival.record.id] = edit.person.id or arrival.record.id
+    if summary.sightings:
+        added = sighting_transfer.imported(
+            gallery, export_file.sighting_lines(path), arrived, services.settings.threads
+        )
+        shown = progress(range(summary.sightings), "Importing sightings")
+        result.sightings = sum(is_new for _, is_new in zip(shown, added, strict=True))
     return result
 
 

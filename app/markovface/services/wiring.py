@@ -11,21 +11,26 @@ from threadpoolctl import threadpool_limits
 from markovface.core.domain import DEFAULT_COLLECTION, CollectionRef, DetectorKind, FeatureKind
 from markovface.core.settings import Settings
 from markovface.services import binding, large_collections
+from markovface.services.archivist import Archivist
 from markovface.services.collections import Collections
 from markovface.services.engines import Engines
 from markovface.services.enrollment import Enrollment
 from markovface.services.gallery import Galleries, Gallery
+from markovface.services.groups import Groups
 from markovface.services.indexing import Indexing
 from markovface.services.keys import Keys
 from markovface.services.persons import Persons
 from markovface.services.recognition import Recognition
+from markovface.services.repeater import Repeater
+from markovface.services.sighting_indexes import SightingIndexes
+from markovface.services.sightings import Sightings
 from markovface.services.upkeep import Upkeep
 from markovface.storage.database import Database, Store
 from markovface.storage.schema import OlderSchema
 
 _INDEXING_SECONDS = 10  # between looks for a collection that has grown large
 _ERASURE_PENDING = (
-    "An erasure is still under way: a large collection is being erased, or another program is reading the database. "
+    "An erasure is still under way: much is being erased, or another program is reading the database. "
     "Nothing that was erased is served, and its bytes leave the disk as soon as they can."
 )
 
@@ -48,6 +53,8 @@ class Scope:
     enrollment: Enrollment
     persons: Persons
     indexing: Indexing
+    sightings: Sightings
+    groups: Groups
 
 
 class Services:
@@ -55,17 +62,21 @@ class Services:
 
     def __init__(self, settings: Settings, database: Database, engines: Engines) -> None:
         self.settings, self.database, self.engines = settings, database, engines
-        self._galleries = Galleries(database, engines)
-        self.upkeep = Upkeep(database, self._galleries)
-        self.collections = Collections(database, self._galleries, self.upkeep)
+        self._galleries, self._indexes = Galleries(database, engines), SightingIndexes(database)
+        self.upkeep = Upkeep(database, self._galleries, self._indexes)
+        self.archivist = Archivist(database, self._galleries, self._indexes, self.upkeep)
+        self._indexer = Repeater(self._index, _INDEXING_SECONDS)
+        self.collections = Collections(database, self._galleries, self.upkeep, self.archivist)
         self.keys = Keys(database, self.upkeep)
 
     def within(self, collection: CollectionRef = DEFAULT_COLLECTION, false_match_rate: float | None = None) -> Scope:
         store = Store(self.database, collection)
         gallery = Gallery(self._galleries, store, false_match_rate)
+        enrollment, sightings = Enrollment(gallery), Sightings(gallery, self._indexes, self.archivist, self.upkeep)
         return Scope(
-            gallery, Recognition(gallery), Enrollment(gallery), Persons(gallery, self.upkeep), Indexing(gallery)
-        )
+            gallery, Recognition(gallery), enrollment, Persons(gallery, self.upkeep), Indexing(gallery), sightings,
+            Groups(sightings, enrollment),
+        )  # fmt: skip
 
     def describe(self, collection: CollectionRef, *, confined: bool) -> Description:
         now, state = self.within(collection).gallery.snapshot(), self.database.state()
@@ -79,14 +90,28 @@ class Services:
 
     def keep_up(self) -> None:
         """Starts a server's work in the background."""
-
-        def index() -> None:
-            kind = self.engines.kind_of(self.database.state().tag)
-            large_collections.index_large(self.database, self.engines, kind, wait=False)
-
         self.upkeep.start()
+        self.archivist.start()
         if not self.database.is_file:
-            self.upkeep.repeat(index, _INDEXING_SECONDS)
+            self._indexer.start()
+
+    def resume(self) -> None:
+        """Takes up what a killed process left, and what time has brought since the database was last open."""
+        self.upkeep.after_erasure(0, of_collection=True)
+        with self.database.read() as transaction:
+            has_sightings = transaction.archives.hold_any()
+        if has_sightings:
+            self.archivist.expire()
+            self.archivist.start()
+
+    def close(self) -> None:
+        self._indexer.stop(0)
+        self.archivist.close()
+        self.upkeep.close()
+
+    def _index(self) -> None:
+        kind = self.engines.kind_of(self.database.state().tag)
+        large_collections.index_large(self.database, self.engines, kind, wait=False)
 
 
 def configure_libraries() -> None:
@@ -111,7 +136,6 @@ def open_services(settings: Settings) -> Iterator[Services]:
     """The database must be new, or built with this process's models."""
     with open_storage(settings, "refuse") as (database, engines):
         binding.require_current(database, engines, settings.features)
-        services = Services(settings, database, engines)
-        with closing(services.upkeep):
-            services.upkeep.after_erasure(0, of_collection=True)  # in case a process was killed during one
+        with closing(Services(settings, database, engines)) as services:
+            services.resume()
             yield services

@@ -12,7 +12,7 @@ from markovface.core.names import normal_name
 from markovface.storage.columns import can_be_stored, checksum, with_checksums
 from markovface.storage.state import StateRepository
 from markovface.storage.tables import collection_names as names
-from markovface.storage.tables import collections, derived, keys, persons, state, vector_tables
+from markovface.storage.tables import collections, derived, keys, persons, sightings, state, vector_tables
 
 _HAS_VECTORS = exists().where(vector_tables.c.collection == collections.c.key, vector_tables.c.tag == state.c.tag)
 _ALL = (
@@ -116,8 +116,12 @@ class CollectionRepository:
         return self._connection.scalar(_NAMELESS.limit(1)) is not None
 
     def purge(self, most_samples: int) -> None:
-        """Erases some persons of a withdrawn collection, with about so many samples, or else the collection itself."""
+        """Erases about so many sightings or samples of a withdrawn collection, or else the collection itself."""
         if (key := self._connection.scalar(_NAMELESS.limit(1))) is None:
+            return
+        self._state.mark_erasure()
+        kept = select(sightings.c.key).where(sightings.c.collection == key).limit(most_samples)
+        if self._connection.execute(delete(sightings).where(sightings.c.key.in_(kept))).rowcount:
             return
         own = select(persons.c.key, persons.c.samples).where(persons.c.collection == key).order_by(persons.c.key)
         last, count = None, 0
@@ -129,4 +133,3 @@ class CollectionRepository:
             self._connection.execute(delete(collections).where(collections.c.key == key))
         else:
             self._connection.execute(delete(persons).where(persons.c.collection == key, persons.c.key <= last))
-        self._state.mark_erasure()

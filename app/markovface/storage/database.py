@@ -14,6 +14,7 @@ from markovface.core.domain import CollectionRef
 from markovface.core.errors import SetupError, UnavailableError
 from markovface.core.settings import Settings
 from markovface.pipeline.index import Index
+from markovface.pipeline.sighting_index import SightingIndex
 from markovface.storage import schema
 from markovface.storage.backend import Backend
 from markovface.storage.collections import CollectionRepository, Status
@@ -24,6 +25,7 @@ from markovface.storage.sqlite import FILE_NAME, SQLite
 from markovface.storage.state import State, StateRepository
 from markovface.storage.tables import derived
 from markovface.storage.transaction import Contents, Transaction
+from markovface.storage.vectors import VectorKind
 
 _MODEL = select(derived.c.model).where(derived.c.person == bindparam("person"), derived.c.tag == bindparam("tag"))
 
@@ -85,17 +87,23 @@ class Database:
 
         return VectorIndex(self._connection, status.collection.key, str(status.tag), status.collection.enrolled)
 
+    def sighting_index(self, status: Status) -> SightingIndex:
+        """Of a collection whose sightings are indexed."""
+        from markovface.storage.sighting_index import SightingVectorIndex  # noqa: PLC0415 - it loads the driver
+
+        return SightingVectorIndex(self._connection, status.collection.key, str(status.tag))
+
     def enable_vectors(self) -> bool:
         """On PostgreSQL: whether it has pgvector, or lets us add it."""
         with self.transaction(writes=True) as connection:
             return enable_pgvector(connection)
 
-    def build_vectors(self, collection: int, tag: str, dimensions: int, *, wait: bool) -> None:
+    def build_vectors(self, kind: VectorKind, collection: int, tag: str, dimensions: int, *, wait: bool) -> None:
         """Gives the collection its table of vectors. If another process is at it, this one can `wait` for that."""
-        from markovface.storage.vector_builder import VectorBuilder  # noqa: PLC0415 - it loads the driver
+        from markovface.storage.vector_builder import BUILDERS  # noqa: PLC0415 - it loads the driver
 
         with _available(), self._backend.engine.begin() as connection:
-            if (builder := VectorBuilder(connection, collection, tag)).claim(wait=wait):
+            if (builder := BUILDERS[kind](connection, collection, tag)).claim(wait=wait):
                 builder.build(dimensions)
                 self._backend.begin(connection, writes=True)
                 builder.publish()

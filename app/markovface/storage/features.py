@@ -36,8 +36,8 @@ class FeatureRepository:
         )
         return None if data is None else Totals.from_bytes(data)
 
-    def entry(self, person: Person, tag: str) -> Entry | None:
-        query = entries.ENTRIES.where(persons.c.key == person.key)
+    def entry(self, person: int, tag: str) -> Entry | None:
+        query = entries.ENTRIES.where(persons.c.key == person)
         return entries.entry_of(self._connection.execute(query, {"tag": tag}).one())
 
     def changed_since(self, revision: int, tag: str) -> dict[int, Entry | None]:

@@ -13,6 +13,7 @@ from markovface.core.errors import NotFoundError
 from markovface.core.names import folded, metadata_text
 from markovface.storage.collections import CollectionRepository
 from markovface.storage.columns import can_be_stored, equals, read_time, stored_time, with_checksums
+from markovface.storage.sightings import SightingRepository
 from markovface.storage.state import StateRepository
 from markovface.storage.tables import collections, derived, details, persons, removals, samples
 from markovface.storage.vectors import VectorRepository
@@ -47,10 +48,10 @@ class PersonRepository:
 
     def __init__(
         self, connection: Connection, collection: int, state: StateRepository, owners: CollectionRepository,
-        vectors: VectorRepository,
+        vectors: VectorRepository, sightings: SightingRepository,
     ) -> None:  # fmt: skip
         self._connection, self._collection = connection, collection
-        self._state, self._owners, self._vectors = state, owners, vectors
+        self._state, self._owners, self._vectors, self._sightings = state, owners, vectors, sightings
         self._own = persons.c.collection == collection
         self._own_details = details.c.collection == collection
 
@@ -149,7 +150,8 @@ class PersonRepository:
         self._connection.execute(query.values(samples=count, revision=revision))
 
     def remove(self, keys: Collection[int]) -> int:
-        """Returns how many of them there were."""
+        """With their sightings. Returns how many of them there were."""
+        self._sightings.withdraw_persons(keys)
         chosen = self._own & persons.c.key.in_(keys)
         counts = self._connection.scalars(select(persons.c.samples).where(chosen)).all()
         revision = self._changed(persons=-len(counts), enrolled=-sum(map(bool, counts)))

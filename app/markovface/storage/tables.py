@@ -32,6 +32,7 @@ metadata = MetaData(
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     }
 )
+_LONG = BigInteger().with_variant(Integer, "sqlite")
 
 
 def _write_once(name: str, *parts: SchemaItem) -> Table:
@@ -107,7 +108,7 @@ persons = Table(
 
 details = _write_once(
     "details",
-    Column("key", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("key", _LONG, primary_key=True),
     _owner("person", unique=True),
     Column("collection", Integer, nullable=False),  # the person's, for the indexes
     Column("id_checksum", Integer, nullable=False),
@@ -174,4 +175,120 @@ removals = Table(
 # Each row stands for a table of its own on PostgreSQL, which vectors.py makes.
 vector_tables = Table(
     "vector_tables", metadata, _owner("collection", primary_key=True), Column("tag", String(64), primary_key=True)
+)
+
+# A row for each collection that has ever kept a face. It is apart from `collections`, so that keeping reloads nobody.
+archives = Table(
+    "archives",
+    metadata,
+    _owner("collection", primary_key=True),
+    Column("sightings", Integer, nullable=False),
+    Column("last", BigInteger, nullable=False),  # the key of the newest
+    Column("erasures", BigInteger, nullable=False),
+    Column("swept", BigInteger, nullable=False),  # the revision up to which changed persons' sightings are pending
+)
+
+sighting_groups = Table(
+    "sighting_groups",
+    metadata,
+    Column("key", _LONG, primary_key=True),
+    _owner("collection"),
+    Column("id", BigInteger, nullable=False),  # random
+    Column("size", Integer, nullable=False),
+    # One that has joined another stays, with no members, so that its id still leads there.
+    Column("successor", ForeignKey("sighting_groups.key", ondelete="CASCADE"), index=True),
+    Index(None, "collection", "id"),
+    Index(None, "collection", "size"),
+    sqlite_autoincrement=True,
+)
+
+# What changes of a sighting, and what it is found by. One without a collection is being erased, and is not served.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("key", _LONG, primary_key=True),
+    _owner("collection", nullable=True),
+    Column("id_checksum", Integer, nullable=False),
+    Column("source_checksum", Integer, nullable=False),
+    Column("origin_checksum", Integer, nullable=False),
+    Column("day", Integer, nullable=False),  # the ordinal of the date in UTC
+    Column("person", ForeignKey("persons.key", ondelete="SET NULL")),
+    Column("confidence", Float),
+    Column("confirmed", Boolean, nullable=False),
+    Column("contested", Boolean, nullable=False),  # two persons are as likely
+    Column("group_key", ForeignKey("sighting_groups.key", ondelete="SET NULL")),
+    Column("apart", Boolean, nullable=False),
+    Column("merit", Float, nullable=False),  # as a face that stands for its group
+    Column("draw", Float, nullable=False),  # the same with some chance added, so that not all who do are alike
+    Column("pending", Integer, nullable=False),  # a Task
+    Column("lease", BigInteger, nullable=False),  # microseconds since 1970, until which a process has that task
+    *(Index(None, "collection", name) for name in ("key", "day", "id_checksum", "origin_checksum")),
+    Index(None, "collection", "source_checksum", "day"),
+    Index(None, "collection", "pending", "key"),
+    Index(None, "person", "collection", "day"),
+    Index(None, "group_key", "collection", "draw"),
+    sqlite_autoincrement=True,
+)
+
+sighting_details = _write_once(
+    "sighting_details",
+    Column("key", _LONG, primary_key=True),
+    _owner("sighting", unique=True),
+    Column("id", String(32), nullable=False),
+    Column("source", Text, nullable=False),
+    Column("origin", String(64), nullable=False),
+    Column("seen_at", DateTime, nullable=False),
+    Column("until", DateTime, nullable=False),
+    Column("measures", Text, nullable=False),  # JSON: the rest of the occasion, the box and the pose
+)
+
+sighting_crops = _write_once(
+    "sighting_crops",
+    Column("key", _LONG, primary_key=True),
+    _owner("sighting", unique=True),
+    Column("points", LargeBinary, nullable=False),  # as in `samples`, with NaN for a face that is not aligned
+    Column("image", LargeBinary, nullable=False),
+)
+
+# This can be made again from the crops.
+sighting_features = _write_once(
+    "sighting_features",
+    _owner("sighting", primary_key=True),
+    Column("tag", String(64), primary_key=True),
+    Column("quality", Float, nullable=False),
+    Column("problems", Text, nullable=False),
+    Column("vector", LargeBinary),  # these three are as in `derived`, or null if the features cannot take the face
+    Column("traits", LargeBinary),
+    Column("look", LargeBinary),
+)
+
+# Pairs of sightings that were in view together, both ways round.
+companions = Table(
+    "companions",
+    metadata,
+    _owner("sighting", primary_key=True),
+    Column("other", ForeignKey("sightings.key", ondelete="CASCADE"), primary_key=True, index=True),
+)
+
+# A user has said that the sighting does not show that person.
+rejections = Table(
+    "rejections", metadata, _owner("sighting", primary_key=True), _owner("person", primary_key=True, index=True)
+)
+
+# The files that a scan has done, with or without faces. Only hashes are kept.
+stamps = _write_once(
+    "stamps",
+    Column("key", _LONG, primary_key=True),
+    _owner("collection"),
+    Column("source_checksum", Integer, nullable=False),
+    Column("source", String(64), nullable=False),
+    Column("stamp", String(64), nullable=False),
+    Index(None, "collection", "source_checksum"),
+)
+
+sighting_vector_tables = Table(
+    "sighting_vector_tables",
+    metadata,
+    _owner("collection", primary_key=True),
+    Column("tag", String(64), primary_key=True),
 )

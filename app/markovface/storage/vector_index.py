@@ -1,13 +1,9 @@
 """The `Index` of a collection that is searched in PostgreSQL."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any
 
-import psycopg
-from sqlalchemy import Connection, Select, bindparam, func, select, text
-from sqlalchemy.exc import ProgrammingError
+from sqlalchemy import Select, bindparam, func, select
 
 from markovface.core.arrays import Array
 from markovface.core.errors import OutdatedError
@@ -15,24 +11,19 @@ from markovface.pipeline.index import SPARE, Entry, Neighbours, ranked
 from markovface.pipeline.search import AUTO_STATES
 from markovface.storage.entries import ENTRIES, entry_of
 from markovface.storage.tables import persons
-from markovface.storage.vectors import vector_table
+from markovface.storage.vector_search import WIDEST_WALK, Connect, nearest_rows, searching
+from markovface.storage.vectors import PERSON_VECTORS, vector_table
 
-_BREADTHS = (128, 400, 1000)  # candidates that a walk of the graph keeps. pgvector allows no more
+_BREADTHS = (128, 400, WIDEST_WALK)
 _VISITS_A_CANDIDATE = 30  # vectors that a walk measures
 _SCAN_ROWS_A_CANDIDATE = 200  # a scan of so many rows takes as long as that
 _MOST_SCANNED = 2_000_000  # persons. A larger collection is never read whole
-_SETTINGS = text(
-    "SELECT set_config('hnsw.ef_search', :breadth, true), set_config('enable_seqscan', :scan, true), "
-    "set_config('jit', 'off', true)"
-)
 
 
 class VectorIndex:
     """Holds no person. Each search asks the database as it is at that moment. Threads may share one."""
 
-    def __init__(
-        self, connect: Callable[[], AbstractContextManager[Connection]], collection: int, tag: str, size: int
-    ) -> None:
+    def __init__(self, connect: Connect, collection: int, tag: str, size: int) -> None:
         self._connect, self._collection, self._tag, self._size = connect, collection, tag, size
         first, *wider = _BREADTHS
         self._breadths: list[int | None] = [first, *(b for b in wider if b * _SCAN_ROWS_A_CANDIDATE < size)]
@@ -58,27 +49,18 @@ class VectorIndex:
     def _candidates(self, vector: Array, count: int, breadth: int | None) -> list[Entry]:
         """By a walk of that breadth, or by a scan."""
         query, rows = _query(self._collection, self._tag, scan=breadth is None), breadth or count
-        try:
-            with self._connect() as connection:
-                connection.execute(_SETTINGS, {"breadth": str(breadth or 1), "scan": "off" if breadth else "on"})
-                while True:
-                    values = {"vector": vector, "rows": rows, "count": count, "tag": self._tag}
-                    found = [*filter(None, map(entry_of, connection.execute(query, values)))]
-                    most_rows = sum(len(entry.features.templates) for entry in found)
-                    if breadth or len(found) >= count or most_rows < rows:
-                        return found
-                    rows *= 8  # a few persons' templates have filled them all
-        except ProgrammingError as error:
-            if isinstance(error.orig, psycopg.errors.UndefinedTable):  # after a rebuild, or the collection's erasure
-                raise OutdatedError from None
-            raise
+        with searching(self._connect, breadth) as connection:
+            while True:
+                values = {"vector": vector, "rows": rows, "count": count, "tag": self._tag}
+                found = [*filter(None, map(entry_of, connection.execute(query, values)))]
+                most_rows = sum(len(entry.features.templates) for entry in found)
+                if breadth or len(found) >= count or most_rows < rows:
+                    return found
+                rows *= 8  # a few persons' templates have filled them all
 
 
 @lru_cache(maxsize=256)
 def _query(collection: int, tag: str, *, scan: bool) -> Select[*tuple[Any, ...]]:
-    vectors = vector_table(collection, tag)
-    distance = vectors.c.vector.l2_distance(bindparam("vector", type_=vectors.c.vector.type))
-    distance = (distance + text("0") if scan else distance).label("distance")  # the index serves only a bare distance
-    rows = select(vectors.c.person, distance).order_by(distance).limit(bindparam("rows")).subquery()
-    nearest = select(rows.c.person).group_by(rows.c.person).order_by(func.min(rows.c.distance))
+    rows = nearest_rows(vector_table(PERSON_VECTORS, collection, tag), scan=scan).subquery()
+    nearest = select(rows.c.owner).group_by(rows.c.owner).order_by(func.min(rows.c.distance))
     return ENTRIES.where(persons.c.key == func.any(func.array(nearest.limit(bindparam("count")).scalar_subquery())))

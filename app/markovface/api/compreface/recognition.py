@@ -27,7 +27,7 @@ async def recognize_faces(
 ) -> schemas.CompreFaceRecognitions:
     count = MAX_CANDIDATES if prediction_count < 0 else min(max(prediction_count, 1), MAX_CANDIDATES)
     query = search.Query(top_k=count)
-    scene = await runtime.compute(lambda: scope.recognition.recognize(options.photo(file), query))
+    scene = await runtime.compute(lambda: scope.recognition.recognize(options.photo(file), query).scene)
 
     def subjects(seen: Identification) -> list[schemas.CompreFaceSimilar]:
         """Never empty: clients read the first one unguarded."""

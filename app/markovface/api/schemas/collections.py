@@ -28,8 +28,8 @@ class Collection(BaseModel):
     min_face: int | None
     keep_days: int | None
     persons: int
-    sightings: int = Field(0, description="No route keeps one in this version.")
-    pending: int = Field(0, description="Sightings whose name or group is not yet up to date.")
+    sightings: int
+    pending: int = Field(description="Sightings whose name or group may not be up to date yet.")
 
 
 class CollectionPage(BaseModel):

@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from markovface.api.schemas.common import FalseMatchRate, MinFace
+from markovface.api.schemas.common import FalseMatchRate, MinFace, Time
 from markovface.core.domain import Defect, Mode, Reason
-from markovface.core.limits import MAX_CANDIDATES
+from markovface.core.limits import MAX_CANDIDATES, MAX_STAMP_LENGTH, MAX_VISIT_SECONDS
 
 
 class SeekOptions(BaseModel):
@@ -25,7 +25,18 @@ class MatchOptions(SeekOptions):
     false_match_rate: FalseMatchRate = None
 
 
-class SearchOptions(DetectOptions, MatchOptions):
+class KeepOptions(MatchOptions):
+    """The query of every route that can keep faces as sightings."""
+
+    keep: bool = Field(False, description="Keeps each face's crop and measures. It needs a `record` key.")
+    source: str | None = Field(None, description="Needed with `keep`: your own text, such as a path or a camera.")
+    seen_at: Time | None = Field(None, description="When the photo was taken, or the video began. By default now.")
+    stamp: str | None = Field(
+        None, min_length=1, max_length=MAX_STAMP_LENGTH, description="Says that `source` is one file, of this version."
+    )
+
+
+class SearchOptions(DetectOptions, KeepOptions):
     """The query of POST /recognize."""
 
     top_k: int = Field(5, ge=1, le=MAX_CANDIDATES, description="Candidates returned for each face.")
@@ -34,6 +45,9 @@ class SearchOptions(DetectOptions, MatchOptions):
         "auto", pattern=r"^(auto|all|[1-9][0-9]{0,8})$", description="States of the chain: `auto`, `all` or a number."
     )
     explain: bool = Field(False, description="Adds `chain` to each face.")
+    seconds: float | None = Field(
+        None, ge=0, le=MAX_VISIT_SECONDS, description="With `keep`: how long the face stayed before a camera."
+    )
 
 
 class ImageSize(BaseModel):
@@ -118,6 +132,7 @@ class RecognizedFace(DetectedFace):
     reason: Reason | None = Field(description="Why `match` is null.")
     candidates: list[Candidate]
     chain: Chain | None = Field(description="With `explain`, if a chain ran.")
+    sighting_id: str | None = Field(description="With `keep`, unless the face is past the collection's `keep_days`.")
 
 
 class DetectReply(BaseModel):
@@ -133,6 +148,7 @@ class RecognizeReply(BaseModel):
 
     image: ImageSize
     model: str = Field(description="Embeddings can only be compared if this is the same.")
+    false_match_rate: float = Field(description="The one that was applied.")
     faces: list[RecognizedFace]
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from markovface.api.schemas.faces import Box, Match, MatchOptions
+from markovface.api.schemas.faces import Box, KeepOptions, Match
 from markovface.api.schemas.problems import Problem
 from markovface.core.domain import DEFAULT_FPS, Reason
 from markovface.core.limits import MAX_VIDEO_FPS
@@ -13,7 +13,7 @@ from markovface.core.limits import MAX_VIDEO_FPS
 NDJSON = "application/x-ndjson"
 
 
-class VideoOptions(MatchOptions):
+class VideoOptions(KeepOptions):
     """The query of POST /videos/index."""
 
     fps: float = Field(DEFAULT_FPS, ge=0.01, le=MAX_VIDEO_FPS, description="Frames looked at a second.")
@@ -45,6 +45,7 @@ class Track(BaseModel):
     end: float
     frames: list[Frame]
     segments: list[Segment]
+    sighting_id: str | None = Field(description="With `keep`, unless the track is past the collection's `keep_days`.")
 
 
 class Event(BaseModel):

@@ -1,13 +1,15 @@
 """Bytes of an image file -> an upright picture."""
 
 import io
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 from pillow_heif import open_heif, register_heif_opener
 
 from markovface.core.arrays import Array
@@ -52,6 +54,8 @@ def decode(data: bytes, filename: str | None = None, *, colour: bool = True) -> 
     with _opened(data, filename) as image:
         if image.format == "HEIF" and image.mode == "RGB":  # Pillow's copies would add half to the time
             return Picture(np.asarray(open_heif(data)))
+        if image.format == "PPM" and image.mode == "RGB" and image.tile[0][0] == "raw":  # the library's arrays
+            return Picture(np.ndarray((image.height, image.width, 3), np.uint8, data, image.tile[0][2]))
         if image.format not in ("JPEG", "MPO"):
             return Picture(_upright(image))
         orientation = _ORIENTATIONS.get(image.getexif().get(ExifTags.Base.Orientation, 1), (False, None))
@@ -61,6 +65,24 @@ def decode(data: bytes, filename: str | None = None, *, colour: bool = True) -> 
     if factors == [1]:
         return Picture(read(1))
     return ReducedPicture(image.size[::-1] if orientation[0] else image.size, factors, read)
+
+
+def taken_at(data: bytes) -> datetime | None:
+    """When EXIF says that the photo was taken. Without an offset there, the time has no zone."""
+    with suppress(InputError), _opened(data, None) as image:
+        if image.format == "PNG" and "exif" not in image.info:  # Pillow would decode it, to look behind its pixels
+            return None
+        tags, names = dict(exif := image.getexif()) | exif.get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+        for time, offset in (
+            (names.DateTimeOriginal, names.OffsetTimeOriginal),
+            (names.DateTimeDigitized, names.OffsetTimeDigitized),
+            (names.DateTime, names.OffsetTime),
+        ):
+            zone = re.match(r"[+-]\d\d:\d\d", str(tags.get(offset)))
+            with suppress(ValueError):  # a camera whose clock is not set writes zeros or spaces
+                text = re.sub(r"^(\d{4})\D(\d\d)\D(\d\d)", r"\1-\2-\3", str(tags.get(time))[:19])
+                return datetime.fromisoformat(text + (zone[0] if zone else ""))
+    return None
 
 
 def _jpeg(data: bytes, filename: str | None, is_grey: bool, swaps: bool, flip: int | None, factor: int) -> Array:
@@ -75,7 +97,7 @@ def _jpeg(data: bytes, filename: str | None, is_grey: bool, swaps: bool, flip: i
 
 
 @contextmanager
-def _opened(data: bytes, filename: str | None) -> Iterator[Image.Image]:
+def _opened(data: bytes, filename: str | None) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             baseline = image.format in ("JPEG", "MPO") and not image.info.get("progressive")

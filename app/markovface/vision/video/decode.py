@@ -1,10 +1,14 @@
 """A video file -> upright frames with their real times, one after the other."""
 
+import hashlib
+import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Any, BinaryIO, cast
 
 import av
 import cv2
@@ -24,6 +28,7 @@ _OPTIONS = {
     "max_pixels": str(MAX_VIDEO_PIXELS),
     "threads": "1",
 }
+_UNSET_YEAR = 1970  # a clock that was never set gives this, or 1904
 _THUMBNAIL_SIZE = 48, 27  # width and height in pixels, for finding cuts
 
 
@@ -46,43 +51,55 @@ class Video:
         if not streams or streams[0].codec_context is None:
             raise InputError("unreadable_video", "The file has no video stream that can be decoded.", filename)
         self._stream = streams[0]
-        self._stream.codec_context.thread_count = 1
-        self._stream.codec_context.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+        self.decoder, self._aspect = self._stream.codec_context, self._stream.sample_aspect_ratio
+        self.decoder.thread_count = 1
+        self.decoder.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+        self._to_rgb = VideoReformatter()
         self._start = (container.start_time or 0) / av.time_base
         self.duration = container.duration / av.time_base if container.duration else None  # a browser's WebM has none
         self._check_limits(self.duration or 0, self._stream.frames, self._stream.width * self._stream.height)
 
     def frames(self, fps: float) -> Iterator[VideoFrame]:
         """Every frame. The first in each 1/fps seconds has its picture."""
-        small, full, due, time, count = VideoReformatter(), VideoReformatter(), 0.0, -math.inf, 0
-        for count, frame in enumerate(self._decoded(), 1):
+        small, due, time, count = VideoReformatter(), 0.0, -math.inf, 0
+        for count, frame in enumerate(chain.from_iterable(map(self.decoder.decode, self.packets())), 1):
             if frame.pts is None or max(frame.time - self._start, 0) <= time:
                 continue
             time, picture = max(frame.time - self._start, 0), None
             self._check_limits(time, count, frame.width * frame.height)
             if time >= due - 1e-3:  # containers round their times to milliseconds
                 due = (math.floor((time + 1e-3) * fps) + 1) / fps
-                picture = Picture(self._upright(frame, full.reformat(frame, format="rgb24", threads=1).to_ndarray()))
+                picture = Picture(self.upright(frame))
             thumbnail = small.reformat(frame, *_THUMBNAIL_SIZE, "rgb24", interpolation="AREA", threads=1).to_ndarray()
             yield VideoFrame(time, time + float((frame.duration or 0) * (frame.time_base or 0)), thumbnail, picture)
         if not count:
             raise InputError("unreadable_video", "The file holds no frames.", self._filename)
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        """Some demuxers end quietly where a file is cut off, so compare the time reached with the declared one."""
+    def packets(self) -> Iterator["av.Packet[Any]"]:
+        """For `decoder`. Some demuxers end quietly where a file is cut off, so the time reached is checked."""
         reached = 0.0
         for packet in self._container.demux():
             if packet.pts is not None and packet.time_base:
                 reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream.index == self._stream.index:
-                yield from self._stream.decode(packet)
+                yield packet
         if self.duration and reached < self.duration - 1:
             detail = f"The file is cut short: it ends after {reached:.1f} of {self.duration:.1f} seconds."
             raise InputError("unreadable_video", detail, self._filename)
 
-    def _upright(self, frame: av.VideoFrame, pixels: Array) -> Array:
-        """As a player shows it: with square pixels, and turned or mirrored by the display matrix."""
-        if (aspect := self._stream.sample_aspect_ratio) and aspect != 1 and 1 / 4 <= aspect <= 4:
+    def recorded_at(self) -> datetime | None:
+        """When the file says that it began."""
+        for name in ("com.apple.quicktime.creationdate", "creation_time"):
+            with suppress(KeyError, ValueError):
+                time = datetime.fromisoformat(self._container.metadata[name])
+                if time.year > _UNSET_YEAR:
+                    return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return None
+
+    def upright(self, frame: av.VideoFrame) -> Array:
+        """RGB, as a player shows it: with square pixels, and turned or mirrored by the display matrix."""
+        pixels: Array = self._to_rgb.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        if (aspect := self._aspect) and aspect != 1 and 1 / 4 <= aspect <= 4:
             pixels = cv2.resize(pixels, (max(1, round(frame.width * aspect)), frame.height))
         if matrix := frame.side_data.get("DISPLAYMATRIX"):
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x' = ax + cy, y' = bx + dy
@@ -101,14 +118,24 @@ class Video:
             )
 
 
-@contextmanager
-def open_video(file: BinaryIO, filename: str) -> Iterator[Video]:
-    """The file is judged by its bytes. `filename` only goes into error messages."""
+def video_digest(file: BinaryIO, filename: str) -> str:
+    """The SHA-256 of a file that is not too large."""
+    _rewind(file, filename)
+    return hashlib.file_digest(cast("io.BytesIO", file), "sha256").hexdigest()
+
+
+def _rewind(file: BinaryIO, filename: str) -> None:
     if not (size := file.seek(0, 2)):
         raise InputError("empty_file", "The file is empty.", filename)
     if size > MAX_VIDEO_BYTES:
         raise TooLargeError("file_too_large", f"The file is larger than {MAX_VIDEO_BYTES >> 30} GB.", filename)
     file.seek(0)
+
+
+@contextmanager
+def open_video(file: BinaryIO, filename: str) -> Iterator[Video]:
+    """The file is judged by its bytes. `filename` only goes into error messages."""
+    _rewind(file, filename)
     try:
         container = av.open(file, "r", options=_OPTIONS, metadata_errors="ignore")
     except (av.FFmpegError, OSError, OverflowError):  # a damaged index makes it seek anywhere

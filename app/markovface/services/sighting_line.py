@@ -1,0 +1,76 @@
+"""A sighting's line in an export."""
+
+from dataclasses import astuple, replace
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+
+from markovface.core.domain import StoredFace
+from markovface.core.errors import InputError
+from markovface.core.limits import MAX_VISIT_SECONDS, YEARS
+from markovface.core.names import clean_source
+from markovface.pipeline.engine import Engine
+from markovface.pipeline.sighting import Capture, Occasion, Sighting
+from markovface.vision.geometry.box import Box
+from markovface.vision.geometry.landmarks import COUNT, FIVE
+from markovface.vision.pose.estimator import Pose
+
+Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+_Seconds = Annotated[float, Field(ge=0, le=MAX_VISIT_SECONDS)]
+_Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
+_FACE_SPANS = 1, 10_000  # pixels that the points of a crop may span
+
+
+class SightingLine(BaseModel):
+    """All that cannot be derived again from the crop."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    sighting: Id
+    source: str
+    origin: str = Field(pattern="^[0-9a-f]{64}$")
+    seen_at: AwareDatetime
+    start: _Seconds | None = None
+    end: _Seconds | None = None
+    is_visit: bool = False
+    box: tuple[_Pixels, _Pixels, _Pixels, _Pixels]
+    pose: tuple[FiniteFloat, Annotated[int, Field(ge=-4, le=4)], FiniteFloat, FiniteFloat]
+    is_face: bool = True
+    person_id: Id | None = None
+    confidence: float | None = Field(None, ge=0, le=1)
+    confirmed: bool = False
+    rejected: list[Id] = []  # persons
+    group_id: str | None = Field(None, pattern="^[0-7][0-9a-f]{15}$")
+    apart: bool = False
+    points: list[tuple[_Pixels, _Pixels] | None] = Field(min_length=COUNT, max_length=COUNT)
+    image: bytes
+
+    @classmethod
+    def of(cls, one: Sighting, face: StoredFace, rejected: list[str]) -> Self:
+        points = [None if np.isnan(point).any() else point.tolist() for point in face.points]
+        own = {"sighting": one.id, "box": astuple(one.box), "pose": astuple(one.pose), "rejected": rejected}
+        named = vars(one.match) if one.match else {}
+        return cls.model_validate(
+            vars(one) | vars(one.occasion) | named | own | {"points": points, "image": face.image}
+        )
+
+    def capture(self, engine: Engine) -> Capture:
+        occasion = Occasion(self.source, self.origin, self.seen_at, self.start, self.end, self.is_visit)
+        points = np.array([point or (np.nan, np.nan) for point in self.points])
+        face = StoredFace(self.image, points, np.zeros(COUNT, bool))
+        seen = replace(engine.observe_stored(face), box=Box(*self.box), pose=Pose(*self.pose), is_face=self.is_face)
+        return Capture(occasion, face, seen)
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        try:
+            clean_source(self.source)
+        except InputError as error:
+            raise ValueError(error.detail) from None
+        five = [self.points[index] for index in FIVE]
+        if None in five or not _FACE_SPANS[0] < np.ptp(np.array(five), axis=0).max() < _FACE_SPANS[1]:
+            raise ValueError("The points are no face's.")
+        if self.seen_at.year not in YEARS or (self.start is None) != (self.end is None):
+            raise ValueError("The times are impossible.")
+        return self
