@@ -104,6 +104,8 @@ def _encoded(source: Any, name: str) -> bytes:
 
     if not isinstance(source, Image.Image):
         _check_array(source, name)
+        if source.shape[2:] == (3,) and source.size <= 3 * _MOST_RAW_PIXELS:  # Pillow would copy it three times
+            return b"P6 %d %d 255\n" % source.shape[1::-1] + bytes(source.tobytes())
         source = Image.fromarray(source)
     file = io.BytesIO()
     try:
