@@ -16,12 +16,12 @@ _MAX_LOG_GROWTH = 0.5  # change in the log of a face's size
 
 def link(last: Sequence[tuple[Similarity, float]], now: Sequence[Similarity]) -> dict[int, int]:
     """From each track's last place and the seconds since then: {index of a face: index of its track}."""
-    costs = np.array([[_cost(place, *track) for track in last] for place in now]).reshape(len(now), len(last))
+    costs = np.array([[movement(place, *track) for track in last] for place in now]).reshape(len(now), len(last))
     pairs = zip(*linear_sum_assignment(costs.clip(max=1)), strict=True)
     return {int(face): int(track) for face, track in pairs if costs[face, track] < 1}
 
 
-def _cost(place: Similarity, before: Similarity, seconds: float) -> float:
+def movement(place: Similarity, before: Similarity, seconds: float) -> float:
     """How badly a face continues a track. At 1 or more they cannot be linked."""
     moved = abs(place.shift - before.shift) / max(place.scale, before.scale)
     grown = abs(math.log(place.scale / before.scale)) / _MAX_LOG_GROWTH
