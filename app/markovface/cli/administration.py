@@ -1,39 +1,55 @@
 """`markovface collections` and `markovface keys`."""
 
-import json
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.table import Column, Table
 
 from markovface.cli.console import messages, output
 from markovface.cli.options import AsJson, FalseMatchRate, Key, MinFace, Url, library
+from markovface.cli.tables import show
 from markovface.core.domain import KeyRole
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 collections = typer.Typer(no_args_is_help=True, help="Keep separate lists of persons.")
 keys = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
+_COLUMNS = ("name", "persons", "sightings", "false_match_rate", "min_face", "keep_days")
+KeepDays = Annotated[int | None, typer.Option(min=0, help="Erase sightings after so many days; 0 for never.")]
 Name = Annotated[str, typer.Argument(help="The collection's.")]
 
 
 @collections.command("create")
 def create_collection(
-    name: Name, false_match_rate: FalseMatchRate = None, min_face: MinFace = None, url: Url = None, key: Key = None
+    name: Name,
+    false_match_rate: FalseMatchRate = None,
+    min_face: MinFace = None,
+    keep_days: KeepDays = None,
+    url: Url = None,
+    key: Key = None,
 ) -> None:
     """Make an empty collection."""
     with library(url, key) as faces:
-        made = faces.collections.create(name, false_match_rate=false_match_rate, min_face=min_face)
+        made = faces.collections.create(
+            name, false_match_rate=false_match_rate, min_face=min_face, keep_days=keep_days or None
+        )
     output.print(f"Made the collection {made.name}.")
+
+
+@collections.command("update")
+def update_collection(
+    name: Name, false_match_rate: FalseMatchRate = None, min_face: MinFace = None, keep_days: KeepDays = None,
+    url: Url = None, key: Key = None,
+) -> None:  # fmt: skip
+    """Change the settings that are given."""
+    given: dict[str, Any] = {"false_match_rate": false_match_rate, "min_face": min_face, "keep_days": keep_days}
+    with library(url, key) as faces:
+        changes = {setting: value or None for setting, value in given.items() if value is not None}
+        show([faces.collections.update(name, **changes)], _COLUMNS, as_json=False)
 
 
 @collections.command("list")
 def list_collections(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
     """Show each one's settings and size."""
     with library(url, key) as faces:
-        _show(faces.collections.list(), ("name", "persons", "false_match_rate", "min_face"), as_json=as_json)
+        show(faces.collections.list(), _COLUMNS, as_json=as_json)
 
 
 @collections.command("erase")
@@ -43,11 +59,15 @@ def erase_collection(
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Erase a collection with its persons and its keys."""
+    """Erase a collection with its persons, its sightings and its keys."""
     with library(url, key) as faces:
         found = faces.collections.get(name)
         if not yes:
-            typer.confirm(f"Erase {found.name}, with its {found.persons} persons?", abort=True, err=True)
+            typer.confirm(
+                f"Erase {found.name}, with its {found.persons} persons and {found.sightings} sightings?",
+                abort=True,
+                err=True,
+            )
         complete = faces.collections.erase(name)
     output.print(f"Erased the collection {found.name}.")
     if not complete:
@@ -73,7 +93,7 @@ def create_key(
 def list_keys(as_json: AsJson = False, url: Url = None, key: Key = None) -> None:
     """Show the stored keys, without their secrets."""
     with library(url, key) as faces:
-        _show(faces.keys.list(), ("id", "role", "collection", "label"), as_json=as_json)
+        show(faces.keys.list(), ("id", "role", "collection", "label"), as_json=as_json)
 
 
 @keys.command("revoke")
@@ -84,14 +104,3 @@ def revoke_key(
     with library(url, key) as faces:
         faces.keys.revoke(key_id)
     output.print("The key is revoked.")
-
-
-def _show(items: Sequence["BaseModel"], fields: Sequence[str], *, as_json: bool) -> None:
-    rows = [item.model_dump(mode="json") for item in items]
-    if as_json:
-        print(json.dumps(rows))
-        return
-    table = Table(*(Column(f.replace("_", " ").capitalize(), overflow="fold", no_wrap=f == "id") for f in fields))
-    for row in rows:
-        table.add_row(*("" if row[field] is None else str(row[field]) for field in fields))
-    output.print(table)

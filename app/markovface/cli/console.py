@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 # Without markup, a name or a path with brackets in it stays text.
 output = Console(markup=False, highlight=False, emoji=False)
+unfolded = Console(markup=False, highlight=False, emoji=False, width=10_000)
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 

@@ -1,24 +1,61 @@
 """`markovface index`."""
 
-import csv
 import html
-import io
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from rich.progress import Progress
 
 from markovface.api.schemas.videos import Event, VideoIndex
-from markovface.cli.console import messages
+from markovface.cli.console import messages, progress
+from markovface.cli.parallel import Lanes
+from markovface.cli.tables import csv_text
 from markovface.core.domain import ORIENTATION_STEP, IndexFormat
+from markovface.core.errors import InputError
+from markovface.core.names import printable_source
 from markovface.library.client import MarkovFace
 
+_CSV = ("track", "name", "person_id", "confidence", "start", "end", "orientation")
+_PHOTOS_A_VIDEO = 150  # that take about as long as a short one
 
-def run(
-    faces: MarkovFace, video: Path, fps: float, min_face: int | None, rate: float | None, form: IndexFormat
-) -> bytes:
-    events = _with_progress(faces.video_events(video, fps=fps, min_face=min_face, false_match_rate=rate))
-    return _WRITERS[form](VideoIndex.of(events)).encode()
+
+@dataclass(frozen=True)
+class Options:
+    """How every video is searched."""
+
+    fps: float
+    min_face: int | None
+    false_match_rate: float | None
+
+
+def run(faces: MarkovFace, videos: Sequence[Path], options: Options, form: IndexFormat, file: BinaryIO) -> bool:
+    """Returns whether every video could be read. Of several, each entry or row also says which `file` it is of."""
+    if len(videos) == 1:
+        index = VideoIndex.of(_with_progress(faces.video_events(videos[0], **vars(options))))
+        file.write(_WRITERS[form](index).encode())
+        return True
+    entries, rows, failures = list[dict[str, Any]](), list[list[object]](), list[str]()
+    with Lanes(faces, _PHOTOS_A_VIDEO * (len(videos) - 1)) as lanes:
+        futures = [lanes.submit(partial(_index, video, options)) for video in videos]
+        for name, future in zip(map(printable_source, progress(videos, "Indexing")), futures, strict=True):
+            try:
+                entries.append({"file": name, **future.result().model_dump(mode="json")})
+                rows += ([name, *row] for row in _rows(future.result()))
+            except InputError as error:
+                entries.append({"file": name, "error": {"code": error.code, "detail": error.detail}})
+                failures.append(f"{name}: {error.cause}")
+    file.write((csv_text([("file", *_CSV), *rows]) if form is IndexFormat.CSV else json.dumps(entries) + "\n").encode())
+    for line in failures:
+        messages.print(f"Error: {line}")
+    return not failures
+
+
+def _index(video: Path, options: Options, faces: MarkovFace) -> VideoIndex:
+    return faces.index_video(video, **vars(options))
 
 
 def _with_progress(events: Iterable[Event]) -> Iterator[Event]:
@@ -36,21 +73,12 @@ def _with_progress(events: Iterable[Event]) -> Iterator[Event]:
             yield event
 
 
-def _csv(index: VideoIndex) -> str:
-    """One row for each segment."""
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(["track", "name", "person_id", "confidence", "start", "end", "orientation"])
+def _rows(index: VideoIndex) -> Iterator[list[object]]:
+    """One for each segment."""
     for number, track in enumerate(index.tracks, 1):
         match = track.match
-        who = [_as_text(match.name), match.person_id, round(match.confidence, 4)] if match else ["", "", ""]
-        table.writerows([number, *who, part.start, part.end, part.orientation] for part in track.segments)
-    return text.getvalue()
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
+        who = [match.name, match.person_id, round(match.confidence, 4)] if match else ["", "", ""]
+        yield from ([number, *who, part.start, part.end, part.orientation] for part in track.segments)
 
 
 def _webvtt(index: VideoIndex) -> str:
@@ -72,6 +100,6 @@ def _stamp(seconds: float) -> str:
 
 _WRITERS: dict[IndexFormat, Callable[[VideoIndex], str]] = {
     IndexFormat.JSON: lambda index: index.model_dump_json() + "\n",
-    IndexFormat.CSV: _csv,
+    IndexFormat.CSV: lambda index: csv_text([_CSV, *_rows(index)]),
     IndexFormat.VTT: _webvtt,
 }

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from markovface.cli import administration
+from markovface.cli import administration, sighting_commands
 from markovface.cli.console import messages, output, progress
-from markovface.cli.options import Collection, FalseMatchRate, Key, MinFace, Url, library
+from markovface.cli.options import Collection, FalseMatchRate, Fps, Key, MinFace, Url, library
 from markovface.core.domain import DEFAULT_COLLECTION, DEFAULT_FPS, FeatureKind, IndexFormat, Select
 from markovface.core.errors import InputError, MarkovFaceError
-from markovface.core.limits import MAX_CANDIDATES, MAX_VIDEO_FPS
+from markovface.core.limits import MAX_CANDIDATES
 from markovface.core.logs import log_config
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+cli.add_typer(sighting_commands.commands)
+cli.add_typer(sighting_commands.groups, name="groups")
+cli.add_typer(sighting_commands.sightings, name="sightings")
 cli.add_typer(administration.collections, name="collections")
 cli.add_typer(administration.keys, name="keys")
 
@@ -122,29 +125,32 @@ def recognize(
 
 @cli.command()
 def index(
-    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="MP4, MOV, MKV, WebM or GIF.")],
+    videos: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="MP4, MOV, MKV, WebM or GIF.")],
     *,
     form: Annotated[IndexFormat | None, typer.Option("--format", help="By default as --output ends, or json.")] = None,
     target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
-    fps: Annotated[float, typer.Option(min=0.01, max=MAX_VIDEO_FPS, help="Frames looked at a second.")] = DEFAULT_FPS,
+    fps: Fps = DEFAULT_FPS,
     min_face: MinFace = None,
     false_match_rate: FalseMatchRate = None,
     collection: Collection = None,
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Say who is on screen in a video, when, and facing where."""
+    """Say who is on screen in videos, when, and facing where. Exits with 1 if one cannot be read."""
     from markovface.cli.files import written_whole
-    from markovface.cli.index import run
+    from markovface.cli.index import Options, run
 
-    if target and target.exists() and target.samefile(video):
+    if target and target.exists() and any(map(target.samefile, videos)):
         raise typer.BadParameter("It would overwrite the video.", param_hint="--output")
     form = form or next((f for f in IndexFormat if target and target.suffix.lower() == f".{f}"), IndexFormat.JSON)
+    if form is IndexFormat.VTT and len(videos) > 1:
+        raise typer.BadParameter("Subtitles are for one video at a time.", param_hint="--format")
     with (
         written_whole(target) if target else nullcontext(sys.stdout.buffer) as file,
         library(url, key, collection) as faces,
     ):
-        file.write(run(faces, video, fps, min_face, false_match_rate, form))
+        whole = run(faces, videos, Options(fps, min_face, false_match_rate), form, file)
+    raise typer.Exit(0 if whole else 1)
 
 
 @cli.command()
@@ -155,8 +161,9 @@ def export(
         typer.Option("--person", help="A name or an external id; repeat for several. By default, all."),
     ] = None,
     collection: Annotated[str | None, typer.Option(help="By default `default`.")] = None,
+    sightings: Annotated[bool, typer.Option(help="With --person, only theirs.")] = True,
 ) -> None:
-    """Write a collection's persons, with their stored faces and landmarks, to a file that `import` reads."""
+    """Write a collection's persons and sightings, with their stored faces, to a file that `import` reads."""
     from markovface.cli.files import written_whole
     from markovface.services import transfer
     from markovface.services.wiring import open_storage
@@ -165,9 +172,9 @@ def export(
         raise InputError("file_exists", "The file exists, and is not overwritten.", str(target))
     with open_storage(_settings(), "read") as (database, _), written_whole(target) as file:
         chosen = DEFAULT_COLLECTION if collection is None else collection
-        count = transfer.export(database, chosen, names or (), file, progress)
+        count, kept = transfer.export(database, chosen, names or (), file, progress, sightings=sightings)
         others = 0 if names or collection else transfer.other_collections(database)
-    output.print(f"Persons exported: {count}.")
+    output.print(f"Persons exported: {count}." + (f" Sightings: {kept}." if kept else ""))
     if others:
         messages.print(f"That is the collection `default`. Export each of the {others} others with --collection.")
 
@@ -180,7 +187,7 @@ def import_(
     ] = False,
     collection: Annotated[str, typer.Option(help="It is made if there is none of this name.")] = DEFAULT_COLLECTION,
 ) -> None:
-    """Add the persons of an export, with this database's features. Exits with 1 if any is refused."""
+    """Add the contents of an export, with this database's features. Exits with 1 if any is refused."""
     from markovface.services import transfer
     from markovface.services.wiring import open_services
 
@@ -188,7 +195,8 @@ def import_(
         result = transfer.import_(services, collection, source, progress, merge=merge)
     if result.note:
         messages.print(result.note)
-    output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.")
+    kept = "" if result.sightings is None else f" Sightings added: {result.sightings}."
+    output.print(f"Persons added: {result.persons}. Samples added: {result.samples}.{kept}")
     for line in result.refused:
         messages.print(f"Refused: {line}")
     raise typer.Exit(1 if result.refused else 0)

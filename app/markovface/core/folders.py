@@ -1,5 +1,7 @@
 """Folders of photos, such as one with a subfolder for each person."""
 
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 PHOTO_SUFFIXES = [
@@ -17,6 +19,8 @@ PHOTO_SUFFIXES = [
     ".pgm",
     ".ppm",
 ]
+# Some cannot be read. They are listed so that a scan says so, and does not pass them over in silence.
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".3gp", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv")
 LABEL_SUFFIXES = (".json", ".pts", ".asf", ".csv")
 _STRAY = (".", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE")  # what systems and file servers leave about
 
@@ -31,6 +35,18 @@ def photos_below(folder: Path) -> list[Path]:
     """At any depth, in the order of their names."""
     files = (path for path in sorted(folder.rglob("*")) if path.suffix.lower() in PHOTO_SUFFIXES and path.is_file())
     return [path for path in files if not any(part.startswith(_STRAY) for part in path.relative_to(folder).parts)]
+
+
+def files_below(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    """Of any kind and at any depth, in the order of their names. A link to a folder is followed, but only once."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(_STRAY))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith(_STRAY))
 
 
 def landmark_file(photo: Path) -> Path | None:
