@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from benchmarks import capacity, latency, scale, ways_in
+from benchmarks import archive, cameras, capacity, latency, scale, ways_in
 from benchmarks.bench import Bench
 from benchmarks.service import pinned
 from markovface.services.wiring import configure_libraries
@@ -18,6 +18,8 @@ _PARTS = {
     "memory": capacity.memory,
     "samples": capacity.samples,
     "scale": scale.scale,
+    "sightings": archive.sightings,
+    "cameras": cameras.cameras,
 }
 
 
@@ -28,13 +30,14 @@ def main(
     postgres: str | None = None,
     only: list[str] | None = None,
 ) -> None:
-    """Prints Markdown tables. Caltech-101 gives the backgrounds and LFW the persons of `scale`.
+    """Prints Markdown tables. Caltech-101 gives the backgrounds and LFW the persons of `scale` and `sightings`.
     By default they lie beside MUCT.
 
     `scale` needs --postgres, as in postgresql://user@host/postgres: a server with pgvector, on which it makes and keeps
-    databases named markovface_bench_*.
+    databases named markovface_bench_*. `sightings` uses it too, if it is given.
 
-    --only takes latency, ways-in, commands, throughput, memory, samples or scale, and may be repeated.
+    --only takes latency, ways-in, commands, throughput, memory, samples, scale, sightings or cameras,
+    and may be repeated.
     """
     configure_libraries()
     parts = [_PARTS[name] for name in only or _PARTS]

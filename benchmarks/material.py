@@ -17,6 +17,7 @@ from markovface.core.arrays import Array
 from markovface.research.datasets import Row, indices_by
 
 VIDEO_SECONDS = 12
+CAMERA_SECONDS = 30
 
 
 def probe(data: bytes, query: str = "", route: str = "recognize") -> Call:
@@ -112,6 +113,22 @@ def video(rows: Sequence[Row], height: int) -> bytes:
                 view = cv2.resize(wide[130:850, step : step + 1280], (stream.width, height))
                 frame = av.VideoFrame.from_ndarray(np.asarray(view, np.uint8), "rgb24")
                 frame.pts, frame.time_base = 120 * shot + step, Fraction(1, 30)
+                container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return file.getvalue()
+
+
+def camera(rows: Sequence[Row], objects: Sequence[Row]) -> bytes:
+    """1080p H.264 at 25 frames a second and 4 Mbit/s: a busy, drifting scene with two faces, who change every 5 s."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", rate=25, options={"preset": "veryfast", "g": "50", "bf": "0"})
+        stream.width, stream.height, stream.bit_rate = 1920, 1080, 4_000_000
+        for shot, jpeg in enumerate(frames(rows, objects, 1920, 1080, CAMERA_SECONDS // 5, 2)):
+            scene = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+            for step in range(125):
+                frame = av.VideoFrame.from_ndarray(np.roll(scene, 3 * step, axis=1), "rgb24")
+                frame.pts, frame.time_base = 125 * shot + step, Fraction(1, 25)
                 container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return file.getvalue()

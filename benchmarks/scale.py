@@ -1,7 +1,5 @@
 """A million persons, and a thousand collections, on PostgreSQL with pgvector. All but LFW's 100 are synthetic."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -10,16 +8,16 @@ from typing import Any
 
 import numpy as np
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks import material
-from benchmarks.bench import Bench, heading, in_turns, median_ms, row, timed
+from benchmarks.bench import Bench, heading, in_turns, median_ms, row
+from benchmarks.databases import kept_database
 from benchmarks.latency import searched
-from benchmarks.service import Service, Timing, environment, pinned, serving
-from benchmarks.synthetic import Filler, Spread, nearest_cosines
+from benchmarks.service import Service, Timing, serving
+from benchmarks.synthetic import Filler, real_spread
 from markovface import MarkovFace, RefusedError
 from markovface.core.arrays import Array
-from markovface.research.datasets import Row, indices_by, read_manifest
+from markovface.research.datasets import Row, read_manifest
 
 _SIZES = (100, 40_000, 1_000_000)
 _COLLECTIONS = 1000
@@ -30,7 +28,7 @@ def scale(bench: Bench) -> None:
     if not bench.postgres:
         print("\nThe part `scale` needs --postgres.")
         return
-    databases = _Databases(bench, bench.postgres)
+    databases = _Databases(bench)
     urls = {f"{size:,}": databases.with_persons(size) for size in _SIZES}
     probes, strangers = databases.rows("probe"), databases.rows("stranger")
     with ExitStack() as stack:
@@ -63,7 +61,6 @@ def scale(bench: Bench) -> None:
         ]
         for name, values in zip(services, figures, strict=True):
             row(name, *(f"{value:.1f} ({value / first:.2f})" for value, first in zip(values, figures[0], strict=True)))
-        databases.spread()
         heading("Persons", "Named rightly", "Strangers named", "First, where exact search has them first")
         for size, name in zip(_SIZES, services, strict=True):
             right = sum(_name(timing) == probe.person for timing, probe in zip(known[name], probes, strict=True))
@@ -102,11 +99,11 @@ def _collections(bench: Bench, databases: "_Databases", probes: Sequence[Row]) -
 
 
 class _Databases:
-    """They are kept on the server for the next run, since the largest takes twenty minutes to fill and index."""
+    """Those of this part."""
 
-    def __init__(self, bench: Bench, server: str) -> None:
-        self._bench, self._server, self._lfw = bench, server, read_manifest(bench.lfw / "manifest.csv")
-        self.spread, self.templates = cache(self._spread), cache(self._templates)
+    def __init__(self, bench: Bench) -> None:
+        self._bench, self._lfw = bench, read_manifest(bench.lfw / "manifest.csv")
+        self.spread, self.templates = partial(real_spread, bench), cache(self._templates)
 
     def rows(self, role: str) -> list[Row]:
         return [one for one in self._lfw if one.role == role]
@@ -145,51 +142,20 @@ class _Databases:
         with psycopg.connect(self.with_persons(_SIZES[0])) as connection:
             return {name: np.frombuffer(values[5], "<f2") for name, values in Filler(connection).real.items()}
 
-    def _spread(self) -> Spread:
-        training = self.rows("train")
-        photos = [training[indices[0]] for indices in indices_by(one.person for one in training).values()]
-        with serving(self._bench.scratch, self._bench.one, database_url=self.with_persons(_SIZES[0])) as service:
-            faces = [_face(_searched(service, photo)) for photo in photos]
-        spread = Spread(np.array([face["embedding"] for face in faces if face], np.float32))
-        heading(f"Among {len(spread.real):,} vectors", "Cosine to the nearest other: median", "90th percentile")
-        for title, vectors in (("Real", spread.real), ("Synthetic", next(spread.draw(len(spread.real))))):
-            row(title, *(f"{value:.3f}" for value in np.percentile(nearest_cosines(vectors), [50, 90])))
-        return spread
+    def _made(self, suffix: str, add: Callable[[Filler], None] | None) -> str:
+        """Without `add`, LFW's gallery. With it, a copy of that."""
 
-    def _made(self, suffix: str, fill: Callable[[Filler], None] | None) -> str:
-        """Without `fill`, LFW's gallery. With it, a copy of that. It gets its name once it is complete."""
-        name, base = f"markovface_bench_{suffix}", f"markovface_bench_{_SIZES[0]}"
-        with psycopg.connect(self._server, autocommit=True) as server:
-            if not server.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
-                if fill:
-                    self.spread()  # before the copy, which needs its template to itself
-                server.execute(f"DROP DATABASE IF EXISTS {name}_part".encode())
-                server.execute(f"CREATE DATABASE {name}_part TEMPLATE {base if fill else 'template0'}".encode())
-                self._fill(self._url(f"{name}_part"), fill)
-                server.execute(f"ALTER DATABASE {name}_part RENAME TO {name}".encode())
-        return self._url(name)
-
-    def _fill(self, url: str, fill: Callable[[Filler], None] | None) -> None:
-        if fill is None:
+        def fill(url: str) -> None:
+            if add:
+                with psycopg.connect(url, autocommit=True) as connection:
+                    add(Filler(connection))
+                return
             with MarkovFace(database_url=url, features="sface") as faces:
                 for photo in self.rows("gallery"):
                     with suppress(RefusedError):
                         faces.enroll(photo.person, photo.path, select="central", force=True)
-            return
-        with psycopg.connect(url, autocommit=True) as connection:
-            fill(Filler(connection))
-            connection.execute("VACUUM ANALYZE")
-        launch = partial(
-            subprocess.run, env=environment(self._bench.scratch, database_url=url), check=True, capture_output=True
-        )
-        with pinned(self._bench.cores):
-            seconds = timed(launch, [sys.executable, "-m", "markovface", "rebuild"]).ms / 1000
-        print(
-            f"\n`markovface rebuild` on {conninfo_to_dict(url)['dbname']}, with any index: {seconds:.0f} s", flush=True
-        )
 
-    def _url(self, name: str) -> str:
-        return f"{self._server.rpartition('/')[0]}/{name}"
+        return kept_database(self._bench, suffix, fill, str(_SIZES[0]) if add else None)
 
 
 def _searched(service: Service, photo: Row, query: str = "") -> Timing:

@@ -4,11 +4,15 @@ import io
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import psycopg
 
+from benchmarks.bench import Bench, heading, row
+from markovface import MarkovFace
 from markovface.core.arrays import Array, unit_rows
+from markovface.research.datasets import indices_by, read_manifest
 from markovface.storage.columns import checksum
 
 _CHUNK = 50_000
@@ -29,7 +33,21 @@ class Spread:
             yield unit_rows(noise @ root.T + self.real.mean(axis=0)).astype("<f2")
 
 
-def nearest_cosines(vectors: Array) -> Array:
+@cache
+def real_spread(bench: Bench) -> Spread:
+    """That of LFW's training persons. It prints how like them the synthetic ones are."""
+    training = [one for one in read_manifest(bench.lfw / "manifest.csv") if one.role == "train"]
+    photos = [training[indices[0]].path for indices in indices_by(one.person for one in training).values()]
+    with MarkovFace(data_dir=bench.database("sface")) as faces:
+        largest = [face for photo in photos for face in faces.detect(photo, embedding=True).faces[:1]]
+    spread = Spread(np.array([face.embedding for face in largest], np.float32))
+    heading(f"Among {len(spread.real):,} vectors", "Cosine to the nearest other: median", "90th percentile")
+    for title, vectors in (("Real", spread.real), ("Synthetic", next(spread.draw(len(spread.real))))):
+        row(title, *(f"{value:.3f}" for value in np.percentile(_nearest_cosines(vectors), [50, 90])))
+    return spread
+
+
+def _nearest_cosines(vectors: Array) -> Array:
     """From each to the nearest other."""
     cosines = vectors.astype(np.float32) @ vectors.T
     np.fill_diagonal(cosines, -1)
@@ -88,8 +106,8 @@ class Filler:
 
     def _copy(self, target: str, rows: Iterable[Sequence[object]]) -> None:
         with self._connection.cursor().copy(f"COPY {target} FROM STDIN".encode()) as copy:
-            for row in rows:
-                copy.write_row(row)
+            for values in rows:
+                copy.write_row(values)
 
 
 def _shrunk(model: bytes) -> bytes:
