@@ -1,8 +1,10 @@
 """Visits, from real faces on a made-up clock."""
 
+from collections import Counter
 from functools import cache
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -52,6 +54,15 @@ def test_whoever_takes_a_persons_place_does_not_get_their_name(door, second, nam
     assert (events[1][2] < 3, events[2][2]) == (True, 5.0)
 
 
+def test_nor_does_a_blurred_face(door):
+    for person in (3, *range(20, 40)):
+        blurred = door.recognize(cv2.GaussianBlur(scene((person, 6, 20)), (0, 0), 2.6), embedding=True)
+        events = story([door.look((2, 6, 20))] * 10 + [blurred] * 90)
+        limit = 15.2 if blurred.faces[0].quality.score < 0.2 else 7.2  # the time on trust, and then the patience
+        assert [time <= limit for kind, name, time in events if (kind, name) == ("left", "s2")] == [True], person
+        assert len(events) == 4
+
+
 def test_nor_after_a_slow_dissolve(door):
     first, second = scene((2, 6, 20)), scene((30, 1, 20))
     frames = [(first * (1 - share) + second * share).astype(np.uint8) for share in np.linspace(0, 1, 20)]
@@ -85,3 +96,9 @@ def test_people_who_turn_their_heads_pay_one_visit_each(door, data_sets, clip, c
         frames = {int(5 * frame.time): frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)}
     events = story([door.recognize(frame, embedding=True) for frame in frames.values()])
     assert [event[:2] for event in events] == [("arrived", None)] * count + [("left", None)] * count
+
+    door.collections.create(clip)
+    best = max(frames.values(), key=lambda frame: door.detect(frame).faces[0].quality.score)
+    (known := door.within(clip)).enroll("Ada", best, select="largest")
+    events = story([known.recognize(frame, embedding=True) for frame in frames.values()])
+    assert Counter(name for kind, name, _ in events if kind == "left") == Counter({"Ada": 1, None: count - 1})

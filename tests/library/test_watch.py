@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from markovface import InputError
+from markovface import InputError, MarkovFace
 from markovface.library import webhook
 from markovface.library.events import VisitEvent
 from markovface.library.webhook import Webhook
@@ -38,19 +38,32 @@ from tests.videos import encoded, scene, walk
         ("rtsp://u:p@s3cret/#?%@cam/a", "rtsp://cam/a", "rtsp://u:p%40s3cret%2F%23%3F%25@cam/a"),
         ("rtsp://u:s3cret%40@cam/a", "rtsp://cam/a", None),
         ("http://cam/v.cgi?user=u&pwd=s3cret", "http://cam/v.cgi", None),
-        ("rtsp://cam/user=u_password=s3cret_channel=1.sdp", "rtsp://cam", None),
-        ("http://cam/v?pwd=a@s3cret", "camera", None),
-        ("http://u:p@cam/v?pwd=a@s3cret", "camera", None),
-        ("rtsp://u:12/s3cret@cam/a", "camera", None),
+        ("rtsp://cam/user=u_password=s3cret_channel=1.sdp", "rtsp://cam?channel=1", None),
+        ("http://cam/v?pwd=a@s3cret", "camera~", None),
+        ("http://u:p@cam/v?pwd=a@s3cret", "camera~", None),
+        ("rtsp://cam/a?channel=12&pwd=s3cret&subtype=0", "rtsp://cam/a?channel=12&subtype=0", None),
+        ("rtsps://cam:7441/s3cretAbCdEf1234?enableSrtp", "rtsps://cam:7441/~", None),
     ],
 )
 def test_no_label_holds_a_password(text, label, target):
     address = Address.parse(text)
-    assert (address.label, address.target, "s3cret" in repr(address)) == (label, target or text, False)
+    assert (re.sub("~[0-9a-f]{4}$", "~", address.label), address.target, "s3cret" in repr(address)) == (
+        label,
+        target or text,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
-    "text", ["rtsp:/u:s3cret@cam", "u:s3cret@cam", "file:///s3cret", "ftp://u:s3cret@cam", "http://"]
+    "text",
+    [
+        "rtsp:/u:s3cret@cam",
+        "u:s3cret@cam",
+        "file:///s3cret",
+        "ftp://u:s3cret@cam",
+        "rtsp://u:12/s3cret@cam/a",
+        "http://",
+    ],
 )
 def test_nor_does_a_refusal(text):
     with pytest.raises(InputError) as refusal:
@@ -85,7 +98,7 @@ def test_rtsp_through_a_server_with_an_outage_and_a_webhook(tmp_path):
     door = Rtsp(needed("MEDIAMTX", "the program of that RTSP server"), tmp_path)
     door.start()
     try:
-        sockets = {path.readlink().name for path in Path(f"/proc/{door.process.pid}/fd").iterdir()}
+        sockets = {path.resolve().name for path in Path(f"/proc/{door.process.pid}/fd").iterdir()}
         files = Path("/proc/net").glob("[tu][cd]p*")
         tables = (line.split() for file in files for line in file.read_text().splitlines())
         assert {row[1].partition(":")[0] for row in tables if f"socket:[{row[9]}]" in sockets} == {"0100007F"}
@@ -194,3 +207,14 @@ def test_a_stuck_webhook_holds_nothing_up_and_loses_the_oldest(monkeypatch, capl
         eventually(lambda: len(hook.posts) == 6)
     assert "".join(event["visit_id"] for event in hook.events()) == "000678"
     assert [caplog.text.count(words) for words in ("dropped", "lost", "refused", "t0ken")] == [1, 1, 1, 0]
+
+
+def test_a_rebuild_during_a_visit_ends_it(tmp_path, model_dir):
+    with MarkovFace(data_dir=tmp_path, features="sface", model_dir=model_dir) as faces, mjpeg() as door:
+        door.picture = scene((2, 6, 20))
+        events = iter(watch := faces.watch(door.url, patience=600))
+        assert next(events).type == "arrived"
+        assert run("rebuild", "--features", "descriptor", data_dir=tmp_path).returncode == 0
+        assert [next(events).type for _ in range(2)] == ["left", "arrived"]
+        watch.stop()
+        assert [event.type for event in events] == ["left"]

@@ -71,7 +71,7 @@ class MarkovFace:
     ) -> None:  # fmt: skip
         self.collection = None if collection is None else clean_collection_name(collection)
         self._connection = Connection(url, key, settings | ({} if data_dir is None else {"data_dir": data_dir}))
-        self.threads = self._connection.threads
+        self.threads, self._is_hurried = self._connection.threads, False
         self.collections, self.keys = (
             Collections(self._connection.administration),
             Keys(self._connection.administration),
@@ -261,7 +261,9 @@ class MarkovFace:
         if keep:
             self.sightings.known({source or address.label: "?"})  # and so does a key that may not keep
         self._connection.warm_up()
-        return Watch(self.recognize, address, options, is_remote=self.threads is None)
+        hurried = copy.copy(self)
+        hurried._is_hurried = True
+        return Watch(hurried.recognize, address, options, is_remote=self.threads is None)
 
     def create_person(self, name: str, *, external_id: str | None = None, metadata: Metadata | None = None) -> Person:
         """A person without photos. Raises `ConflictError` if the external id is taken or, without one, the name."""
@@ -323,4 +325,4 @@ class MarkovFace:
 
     @property
     def _backend(self) -> Backend:
-        return self._connection.within(self.collection)
+        return self._connection.within(self.collection, hurried=self._is_hurried)

@@ -14,6 +14,7 @@ class _Backends(NamedTuple):
     within: Callable[[str | None], Backend]
     archive: Callable[[str | None], ArchiveBackend]
     administration: AdministrationBackend
+    hurried: Callable[[str | None], Backend] | None = None  # see `Server.hurried`
 
 
 class Connection:
@@ -28,8 +29,9 @@ class Connection:
         self.warm_up: Callable[[], None] = lambda: None  # makes this thread ready to answer at full speed
         self._backends: _Backends | None = self._local(settings) if url is None else self._remote(url, key)
 
-    def within(self, collection: str | None) -> Backend:
-        return self._open().within(collection)
+    def within(self, collection: str | None, *, hurried: bool = False) -> Backend:
+        backends = self._open()
+        return (backends.hurried if hurried and backends.hurried else backends.within)(collection)
 
     def archive(self, collection: str | None) -> ArchiveBackend:
         return self._open().archive(collection)
@@ -51,7 +53,12 @@ class Connection:
         from markovface.library.server import Server  # noqa: PLC0415
 
         server = self._resources.enter_context(closing(Server(url, key)))
-        return _Backends(partial(Remote, server), partial(RemoteArchive, server), RemoteAdministration(server))
+        return _Backends(
+            partial(Remote, server),
+            partial(RemoteArchive, server),
+            RemoteAdministration(server),
+            partial(Remote, server.hurried()),
+        )
 
     def _local(self, settings: dict[str, Any]) -> _Backends:
         """The vision code is only loaded here."""

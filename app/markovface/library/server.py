@@ -1,5 +1,6 @@
 """HTTP to a server, with its errors raised as they were there."""
 
+import copy
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from markovface.core.errors import MarkovFaceError, SetupError, TooLargeError, U
 R = TypeVar("R", bound=BaseModel)
 _ATTEMPTS = 4  # while the server answers 503, with a longer pause before each
 _TIMEOUT = httpx.Timeout(300, connect=10)
+_HURRIED_TIMEOUT = httpx.Timeout(10, connect=3)
 
 
 class Server:
@@ -23,6 +25,7 @@ class Server:
 
     def __init__(self, url: str, key: str | None) -> None:
         self._url, key = url, (key or "").strip()
+        self._attempts, self._timeout = _ATTEMPTS, _TIMEOUT
         if not key.isprintable():  # httpx would refuse it too, but with the key in its message
             raise SetupError("bad_setting", "A key cannot hold control characters.")
         with self._failures():
@@ -33,6 +36,12 @@ class Server:
                 timeout=_TIMEOUT,
                 trust_env=not is_loopback(address.host),  # which no proxy of the environment could reach
             )
+
+    def hurried(self) -> "Server":
+        """On the same connections, for a camera's frames: the next one is worth more than a late answer."""
+        other = copy.copy(self)
+        other._attempts, other._timeout = 1, _HURRIED_TIMEOUT
+        return other
 
     def close(self) -> None:
         self._http.close()
@@ -68,9 +77,9 @@ class Server:
 
     def _send(self, method: str, route: str, **request: Any) -> httpx.Response:
         with self._failures():
-            for attempt in range(_ATTEMPTS):
+            for attempt in range(self._attempts):
                 time.sleep(attempt)
-                reply = self._http.request(method, route, **request)
+                reply = self._http.request(method, route, timeout=self._timeout, **request)
                 if reply.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                     break
             if not reply.is_success:

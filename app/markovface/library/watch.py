@@ -52,6 +52,7 @@ class Watch:
         self._unkept = deque[Callable[[], RecognizeReply]](maxlen=_MOST_UNKEPT)
         self._zero: float | None = None  # the time of a file's start
         self._trouble: str | None = None
+        self._model = ""
 
     def stop(self) -> None:
         """Whoever is still there then leaves."""
@@ -89,7 +90,9 @@ class Watch:
             self._trouble = error.code
             return self._visits.tick(frame.time)
         self.frames, self._trouble = self.frames + 1, None
-        changes = self._visits.step(frame.time, reply.faces, reply.false_match_rate)
+        changes = [] if reply.model == self._model else self._visits.finish()  # after a rebuild, no vector compares
+        changes += self._visits.step(frame.time, reply.faces, reply.false_match_rate)
+        self._model = reply.model
         if self._options.keep:
             for visit in (one for one in self._visits.open if one.best.time == frame.time):
                 self._stills[visit] = _Still(visit.best, jpeg := jpeg or _jpeg(frame.pixels))
