@@ -11,7 +11,7 @@ from sqlalchemy import Connection, insert, select, text, update
 from benchmarks.synthetic import Spread
 from markovface.core.arrays import Array, unit_rows
 from markovface.core.settings import Settings
-from markovface.storage.columns import checksum
+from markovface.storage.columns import checksum, hour_of
 from markovface.storage.database import Database
 from markovface.storage.tables import archives, sighting_details, sighting_features, sighting_groups, sightings
 
@@ -44,7 +44,7 @@ def _add(connection: Connection, first: int, vectors: Array, grouped: int) -> No
         key, time = first + number, details["seen_at"] - (first + number) * _APART
         texts = {"id": uuid.uuid4().hex, "source": f"synthetic {key}", "origin": uuid.uuid4().hex * 2}
         state = {
-            "day": time.toordinal(),
+            "hour": hour_of(time),
             "pending": 0,
             "group_key": key - number % _GROUP if number < grouped else None,
         }

@@ -20,7 +20,7 @@ def environment(data_dir, **settings):
 
 def run(*arguments, data_dir, command=COMMAND, env=None, **settings):
     line, variables = [*command, *map(str, arguments)], environment(data_dir, **settings) | (env or {})
-    return subprocess.run(line, env=variables, capture_output=True, text=True, timeout=1800)
+    return subprocess.run(line, env=variables, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=1800)
 
 
 @contextmanager

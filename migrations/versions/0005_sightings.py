@@ -56,7 +56,7 @@ def _sightings() -> None:
         "sightings",
         *serial("sightings", _LONG),
         owner("sightings", "collection", nullable=True),
-        *_required(sa.Integer, "id_checksum", "source_checksum", "origin_checksum", "day", "pending"),
+        *_required(sa.Integer, "id_checksum", "source_checksum", "origin_checksum", "hour", "pending"),
         *_required(sa.Boolean, "confirmed", "contested", "apart"),
         *_required(sa.Float, "merit", "draw"),
         *_required(sa.BigInteger, "lease"),
@@ -65,9 +65,9 @@ def _sightings() -> None:
         sa.Column("group_key", _LONG, _link("sightings", "group_key", "sighting_groups", "SET NULL")),
         sqlite_autoincrement=True,
     )
-    for columns in ("key", "day", "id_checksum", "origin_checksum", "source_checksum day", "pending key"):
+    for columns in ("key", "hour", "id_checksum", "origin_checksum", "source_checksum hour", "pending key"):
         index("sightings", "collection", *columns.split())
-    index("sightings", "person", "collection", "day")
+    index("sightings", "person", "collection", "hour")
     index("sightings", "group_key", "collection", "draw")
 
 

@@ -72,7 +72,7 @@ def test_an_archive_from_the_first_scan_to_its_erasure(command, tmp_path):
     (group,) = json.loads(command("groups", "list", "--json", "--covers", tmp_path / "covers").stdout)
     assert (group["size"], opened((tmp_path / "covers" / f"{group['id']}.jpg").read_bytes()).format) == (4, "JPEG")
     assert command("groups", "enroll", group["id"], "=Zoë").returncode == 0
-    rows = list(csv.DictReader(io.StringIO(command("find", "zoe", "--format", "csv").stdout)))
+    rows = list(csv.DictReader(io.StringIO(command("find", "=zoe", "--format", "csv").stdout)))
     assert [(row["seen_at"], row["source"].removeprefix(f"{album}/"), row["start"], row["name"]) for row in rows] == [
         ("2019-05-04T01:00:00Z", "2019/a.JPG", "", "'=Zoë"),
         ("2019-05-04T08:00:00Z", "2019/b.heic", "", "'=Zoë"),
@@ -87,12 +87,19 @@ def test_an_archive_from_the_first_scan_to_its_erasure(command, tmp_path):
     nobody = command("find", "absent.jpg")
     assert (nobody.returncode, "no person, and no photo" in nobody.stderr) == (1, True)
 
+    assert "Similar names: =Zoë." in command("sightings", "correct", rows[0]["id"], "Zo").stderr
     assert command("sightings", "correct", rows[0]["id"]).returncode == 0
     assert command("sightings", "erase").returncode == 2
-    assert command("sightings", "erase", "--since", "2021-01-01").stdout == "Sightings before: 6. Now: 2.\n"
+    assert command("sightings", "erase", "--since", "2021-01-01").stdout == "Sightings erased: 4.\n"
     assert [one["id"] for one in json.loads(command("sightings", "list", "--named", "--json").stdout)] == [
         rows[1]["id"]
     ]
+    asked = command("collections", "update", "default", "--keep-days", "30")
+    assert (asked.returncode, "2 sightings" in asked.stderr) == (1, True)
+    (album / "2019").rename(album / "moved")
+    assert command("sightings", "erase", "--source", os.path.relpath(album / "2019")).stdout == "Sightings erased: 2.\n"
+    assert command("collections", "update", "default", "--keep-days", "30").returncode == 0
+    assert "keep_days, and not kept: 2." in command("scan", album).stderr
 
 
 def test_index_takes_several_videos(tmp_path):

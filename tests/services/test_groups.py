@@ -14,7 +14,7 @@ from markovface.pipeline.engine import build_engine, model_store
 from markovface.pipeline.grouping import Grouper
 from markovface.research.datasets import read_manifest
 from markovface.vision.imaging.decode import decode
-from tests.faces import enroll, group_photo, named, orl, problem
+from tests.faces import enroll, group_photo, named, orl, problem, services_of
 from tests.sightings import by_id, correct, keep, keep_person, settled
 from tests.videos import encoded, scene, tracks
 
@@ -106,6 +106,16 @@ def test_naming_a_group_enrolls_its_best_and_most_varied_faces(sface):
     assert (by_id(sface, "name", ids), by_id(sface, "confirmed", ids).count(True)) == (["Ada"] * 10, 9)
     assert settled(sface, "/groups") == []
     problem(sface.post(route, json={"name": "Ada"}), 404, "group_not_found")
+
+
+@storage
+def test_a_face_that_its_groups_enrollment_refuses_is_not_confirmed(sface):
+    ids = keep_person(sface, 2, range(1, 5)) + keep_person(sface, 30, [1])
+    (group,) = settled(sface, "/groups")
+    with services_of(sface).within().gallery.store.write() as contents:
+        contents.groups.restore(group["id"], [contents.sightings.get(ids[-1]).key])
+    reply = sface.post(f"/groups/{group['id']}/enroll", json={"name": "Ada"}).json()
+    assert (reply["warnings"][0]["code"], by_id(sface, "name", ids)) == ("photos_disagree", ["Ada"] * 4 + [None])
 
 
 def kept_centrally(faces, rows):

@@ -11,7 +11,7 @@ from markovface.services.engines import Engines
 from markovface.services.rebuild import rebuild
 from tests.conftest import serving
 from tests.databases import count
-from tests.faces import enroll, group_photo, made, no_face, opened, orl, problem, services_of
+from tests.faces import enroll, face, group_photo, made, no_face, opened, orl, problem, services_of
 from tests.services.test_transfer import exported, imported
 from tests.sightings import by_id, correct, keep, keep_person, settled
 from tests.videos import encoded, scene, tracks, walk
@@ -67,6 +67,7 @@ def test_nothing_is_kept_unless_asked_and_then_only_the_face(client, tmp_path):
         ("keep=true&source=a%1B", "bad_source"),
         (f"keep=true&source={'a' * 2001}", "bad_source"),
         ("keep=true&source=a&seen_at=2020-06-01T12:00:00", "invalid_request"),
+        ("keep=true&source=a&seen_at=1800-01-01T00:00:00%2B01:00", "invalid_request"),
         ("keep=true&source=a&seen_at=0001-01-01T00:00:00%2B05:00", "invalid_request"),
     ],
 )
@@ -178,10 +179,12 @@ def test_a_person_is_never_in_a_photo_twice(sface):
     assert set(before) == {None, "s2"}
     correct(sface, ids[before.index(None)], ada)
     assert by_id(sface, "name", ids) == before[::-1]
+    sface.delete(f"/sightings/{ids.pop(before.index(None))}").raise_for_status()
+    assert by_id(sface, "name", ids) == ["s2"]
 
 
 def test_a_correction_outlasts_enrollments_merges_and_a_rebuild(sface):
-    wrong, right, stranger = keep_person(sface, 2, [6, 7]) + keep_person(sface, 20, [1])
+    wrong, right, stranger = keep_person(sface, 2, [6, 7]) + keep_person(sface, 30, [1])
     ada = enroll(sface, 2, [1, 2], name="Ada")["person"]["id"]
     assert by_id(sface, "name", [wrong, right, stranger]) == ["Ada", "Ada", None]
     assert correct(sface, wrong, None)["match"] is None
@@ -190,14 +193,14 @@ def test_a_correction_outlasts_enrollments_merges_and_a_rebuild(sface):
     problem(sface.patch(f"/sightings/{right}", json={"person_id": "x"}), 404, "person_not_found")
 
     enroll(sface, 2, [3, 4, 5, 6], name="Ada")
-    enroll(sface, 20, [1, 2])
+    enroll(sface, 30, [1, 2])
     heir = made(sface, "/persons", name="Heir")["id"]
     sface.post(f"/persons/{heir}/merge", json={"person_id": ada}).raise_for_status()
     assert by_id(sface, "name", [wrong, right, stranger]) == [None, "Heir", "Heir"]
     services = services_of(sface)
     rebuild(services.database, Engines(services.settings), FeatureKind.DESCRIPTOR, quietly)
     assert by_id(sface, "name", [wrong, right, stranger]) == [None, "Heir", "Heir"]
-    assert stranger in [item["id"] for item in search(sface, orl(20, 1))["items"]]
+    assert stranger in [item["id"] for item in search(sface, orl(30, 1))["items"]]
 
 
 def test_a_database_with_only_sightings_keeps_its_features(tmp_path, model_dir):
@@ -291,3 +294,30 @@ def test_an_export_arrives_whole_under_other_features(sface, tmp_path):
         assert settled(other) == []
         assert [imported(other, tmp_path, data).sightings for _ in range(2)] == [9, 0]
         assert everything(other) == before
+
+
+def test_an_erasure_does_not_miss_what_has_yet_to_be_named(sface):
+    ids = keep_person(sface, 2, [6, 7]) + keep_person(sface, 3, [6]) + keep_person(sface, 20, [1])
+    services_of(sface).archivist.close()
+    ada, _ = enroll(sface, 2)["person"]["id"], enroll(sface, 3)
+    sface.delete(f"/persons/{ada}").raise_for_status()
+    assert [item["id"] for item in sface.get("/sightings").json()["items"]] == ids[2:]
+    sface.delete("/api/v1/recognition/subjects").raise_for_status()
+    assert [item["id"] for item in sface.get("/sightings").json()["items"]] == ids[3:]
+
+
+def test_a_name_goes_by_the_collections_rate_and_follows_it(client):
+    enroll(client, 2)
+    faint = next(n for n in range(3, 41) if 0.02 < face(client, orl(n, 1))["candidates"][0]["stranger_rate"] < 0.07)
+    found = face(client, orl(faint, 1), keep=True, source="a", false_match_rate=0.1)
+    assert (found["match"]["name"], by_id(client, "name", ids := [found["sighting_id"]])) == ("s2", [None])
+    for rate, name in ((0.1, "s2"), (None, None)):
+        client.patch("/collections/default", json={"false_match_rate": rate}).raise_for_status()
+        assert by_id(client, "name", ids) == [name]
+
+
+def test_a_rejected_person_does_not_stand_in_the_way_of_the_right_one(sface):
+    enroll(sface, 2, [1, 2], name="Wrong")
+    correct(sface, (ids := keep_person(sface, 2, [6]))[0], None)
+    enroll(sface, 2, [3, 4], name="Right")
+    assert by_id(sface, "name", ids) == ["Right"]

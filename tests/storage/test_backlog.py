@@ -63,18 +63,20 @@ def test_replicas_share_it_and_do_nothing_twice(client, tmp_path, monkeypatch):
 
 def test_what_happens_during_the_work_is_not_overwritten_by_it(client, monkeypatch):
     ids, record = keep_person(client, 2, [1, 2, 3]), Naming.record
-    bob = enroll(client, 3)["person"]["id"]
+    bob, enrolled = enroll(client, 3)["person"]["id"], threading.Event()
     settled(client)
 
     def interrupted(*given):
         monkeypatch.setattr(Naming, "record", record)
+        enrolled.wait()
         correct(client, ids[0], bob)
         client.delete(f"/sightings/{ids[1]}").raise_for_status()
-        client.delete("/api/v1/recognition/subjects/s2").raise_for_status()
+        client.delete(f"/persons/{ada['person']['id']}/samples/{ada['samples'][0]['id']}").raise_for_status()
         return record(*given)
 
     monkeypatch.setattr(Naming, "record", interrupted)
-    enroll(client, 2)
+    ada = enroll(client, 2, [3])
+    enrolled.set()
     assert [(item["id"], (item["match"] or {}).get("name")) for item in settled(client)] == [
         (ids[0], "s3"),
         (ids[2], None),

@@ -13,7 +13,7 @@ from markovface.api.photos import box_of, photo_of
 from markovface.api.schemas import faces, persons
 from markovface.api.schemas.info import Info, Notice
 from markovface.api.schemas.videos import Event, VideoOptions
-from markovface.core.domain import CollectionRef, Details, PersonOrder, Select, Upload
+from markovface.core.domain import CollectionRef, Details, Mode, PersonOrder, Select, Upload
 from markovface.core.errors import InputError
 from markovface.core.names import clean_source, parse_metadata
 from markovface.core.resources import release
@@ -183,7 +183,9 @@ class Operations:
             return None
         if options.source is None:
             raise InputError("bad_source", "`keep` needs `source`: your own text, such as a path or a camera.")
-        request = KeepRequest(clean_source(options.source), options.seen_at, seconds, options.stamp, self.may_erase)
+        is_usual = options.false_match_rate is None and getattr(options, "mode", Mode.MIXTURE) is Mode.MIXTURE
+        source = clean_source(options.source)
+        request = KeepRequest(source, options.seen_at, seconds, options.stamp, self.may_erase, is_usual)
         return scope.sightings.keeping(request, digest())
 
     def _within(self, false_match_rate: float | None = None) -> Scope:

@@ -1,5 +1,6 @@
 """`markovface collections` and `markovface keys`."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import typer
@@ -8,11 +9,15 @@ from markovface.cli.console import messages, output
 from markovface.cli.options import AsJson, FalseMatchRate, Key, MinFace, Url, library
 from markovface.cli.tables import show
 from markovface.core.domain import KeyRole
+from markovface.core.limits import MAX_KEEP_DAYS
 
 collections = typer.Typer(no_args_is_help=True, help="Keep separate lists of persons.")
 keys = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
 _COLUMNS = ("name", "persons", "sightings", "false_match_rate", "min_face", "keep_days")
-KeepDays = Annotated[int | None, typer.Option(min=0, help="Erase sightings after so many days; 0 for never.")]
+KeepDays = Annotated[
+    int | None, typer.Option(min=0, max=MAX_KEEP_DAYS, help="Erase sightings after so many days; 0 for never.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 Name = Annotated[str, typer.Argument(help="The collection's.")]
 
 
@@ -36,11 +41,14 @@ def create_collection(
 @collections.command("update")
 def update_collection(
     name: Name, false_match_rate: FalseMatchRate = None, min_face: MinFace = None, keep_days: KeepDays = None,
-    url: Url = None, key: Key = None,
+    yes: Yes = False, url: Url = None, key: Key = None,
 ) -> None:  # fmt: skip
     """Change the settings that are given."""
     given: dict[str, Any] = {"false_match_rate": false_match_rate, "min_face": min_face, "keep_days": keep_days}
     with library(url, key) as faces:
+        until = datetime.now(UTC) - timedelta(days=keep_days or 0)
+        if keep_days and not yes and (count := faces.within(name).sightings.count(until=until)):
+            typer.confirm(f"Erase the {count} sightings that are older than that?", abort=True, err=True)
         changes = {setting: value or None for setting, value in given.items() if value is not None}
         show([faces.collections.update(name, **changes)], _COLUMNS, as_json=False)
 
@@ -55,7 +63,7 @@ def list_collections(as_json: AsJson = False, url: Url = None, key: Key = None) 
 @collections.command("erase")
 def erase_collection(
     name: Name,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Yes = False,
     url: Url = None,
     key: Key = None,
 ) -> None:

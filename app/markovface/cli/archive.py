@@ -1,5 +1,6 @@
 """`markovface find`, and what the commands on sightings share."""
 
+import os
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,9 +12,9 @@ from markovface.api.schemas.sightings import Sighting
 from markovface.cli.console import messages
 from markovface.cli.tables import csv_text, print_table, show
 from markovface.core.domain import ListFormat, Select
-from markovface.core.errors import ConflictError, NotFoundError
+from markovface.core.errors import NotFoundError
 from markovface.core.limits import MAX_FOUND
-from markovface.core.names import printable_source
+from markovface.core.names import folded, printable_source
 from markovface.library.client import MarkovFace
 
 _SECONDS_A_REPORT = 5
@@ -30,16 +31,25 @@ def settle(faces: MarkovFace) -> None:
 
 
 def persons_called(faces: MarkovFace, text: str) -> list[Person]:
-    """By their name, their external id or their id; or the only one with that in their name."""
-    if text.strip() and (found := faces.persons(name=text) or faces.persons(external_id=text)):
-        return found
-    if len(found := faces.persons(search=text) if text.strip() else []) > 1:
-        raise ConflictError("ambiguous_name", f"{len(found)} persons have this in their name. Give all of it.")
+    """By their whole name in any case, their external id or their id."""
+    if text.strip():
+        alike = [one for one in faces.persons(search=text) if folded(one.name) == folded(text.strip())]
+        if found := faces.persons(name=text) or faces.persons(external_id=text) or alike:
+            return found
     try:
-        return found or [Person.model_validate(dict(one := faces.person(text)) | {"samples": len(one.samples)})]
+        return [Person.model_validate(dict(one := faces.person(text)) | {"samples": len(one.samples)})]
     except NotFoundError:
+        names = ", ".join(one.name for one in faces.persons(search=text)[:5]) if text.strip() else ""
         detail = f"There is no person, and no photo, called {printable_source(text)}."
-        raise NotFoundError("person_not_found", detail) from None
+        raise NotFoundError("person_not_found", detail + (f" Similar names: {names}." if names else "")) from None
+
+
+def source_filter(faces: MarkovFace, text: str | None) -> dict[str, Any]:
+    """A source as it stands; or else the path of a file or a folder as `scan` stores it, which need not exist."""
+    if not text or faces.sightings.count(source=text):
+        return {"source": text}
+    path = printable_source(Path(text).resolve())
+    return {"source": path} if faces.sightings.count(source=path) else {"source_prefix": path.rstrip(os.sep) + os.sep}
 
 
 def find(faces: MarkovFace, wanted: str, select: Select, **where: Any) -> Sequence[Sighting]:

@@ -1,6 +1,7 @@
 """`markovface scan`."""
 
 import stat
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -72,7 +73,7 @@ class _Listing:
 def run(faces: MarkovFace, paths: Sequence[Path], options: Options) -> bool:
     """Returns whether everything could be read."""
     faces.info()  # a wrong collection stops it here
-    listing, found, done = _Listing(), 0, 0
+    listing, found, done = _Listing(), Counter[bool](), 0
     for path in (path.resolve() for path in paths):
         for below in files_below(path, listing.fail) if path.is_dir() else [path]:
             listing.add(below)
@@ -88,7 +89,13 @@ def run(faces: MarkovFace, paths: Sequence[Path], options: Options) -> bool:
                 listing.failures.append(f"{file.source}: {error.cause}")
         with suppress(ForbiddenError):  # a key that only records cannot ask
             settle(faces)
-    output.print(f"Files: {done} scanned, {len(known)} unchanged, {len(listing.failures)} unreadable. Faces: {found}.")
+    output.print(
+        f"Files: {done} scanned, {len(known)} unchanged, {len(listing.failures)} unreadable. Faces: {found[True]}."
+    )
+    if found[False]:
+        messages.print(
+            f"Faces older than the collection's keep_days, and not kept: {found[False]}. If you raise it, use --again."
+        )
     if listing.others:
         messages.print(f"Files passed over, as neither photos nor videos by their names: {listing.others}.")
     for line in listing.failures:
@@ -96,8 +103,8 @@ def run(faces: MarkovFace, paths: Sequence[Path], options: Options) -> bool:
     return not listing.failures
 
 
-def _scan(file: _File, options: Options, faces: MarkovFace) -> int:
-    """Returns how many of its faces or tracks are kept."""
+def _scan(file: _File, options: Options, faces: MarkovFace) -> Counter[bool]:
+    """Counts its faces or tracks by whether they are kept."""
     from markovface.vision.imaging.decode import taken_at  # noqa: PLC0415 - not needed if no file has changed
 
     stamp, min_face = file.stamp(options), options.min_face
@@ -106,11 +113,11 @@ def _scan(file: _File, options: Options, faces: MarkovFace) -> int:
         index = faces.index_video(
             file.path, fps=options.fps, min_face=min_face, keep=True, source=file.source, seen_at=time, stamp=stamp
         )
-        return sum(track.sighting_id is not None for track in index.tracks)
+        return Counter(track.sighting_id is not None for track in index.tracks)
     photo = inputs.read(file.path, file.source)
     time = _or_changed(taken_at(photo.data), file)
     reply = faces.recognize(photo, top_k=1, min_face=min_face, keep=True, source=file.source, seen_at=time, stamp=stamp)
-    return sum(face.sighting_id is not None for face in reply.faces)
+    return Counter(face.sighting_id is not None for face in reply.faces)
 
 
 def _recorded_at(file: _File) -> datetime | None:

@@ -35,7 +35,7 @@ def _end(text: str) -> datetime:
 
 Since = Annotated[datetime | None, typer.Option(parser=_time, metavar="TIME", help="A date, with or without a time.")]
 Until = Annotated[datetime | None, typer.Option(parser=_end, metavar="TIME", help="The same. That day is included.")]
-Source = Annotated[str | None, typer.Option(help="Only this file or camera.")]
+Source = Annotated[str | None, typer.Option(help="Only this camera, file or folder.")]
 GroupId = Annotated[str | None, typer.Option("--group", help="Only this group.")]
 Form = Annotated[ListFormat, typer.Option("--format")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV instead of a table.")]
@@ -84,7 +84,7 @@ def find(
     from markovface.cli import archive
 
     with library(url, key, collection) as faces:
-        found = archive.find(faces, wanted, select, source=source, since=since, until=until)
+        found = archive.find(faces, wanted, select, since=since, until=until, **archive.source_filter(faces, source))
     archive.print_sightings(found, _form(form, as_json, as_csv))
 
 
@@ -183,11 +183,13 @@ def list_sightings(
     key: Key = None,
 ) -> None:
     """Show who was seen, oldest first."""
-    from markovface.cli.archive import print_sightings, settle
+    from markovface.cli.archive import print_sightings, settle, source_filter
 
     with library(url, key, collection) as faces:
         settle(faces)
-        found = faces.sightings.list(source=source, group_id=group_id, since=since, until=until, named=named)
+        found = faces.sightings.list(
+            group_id=group_id, since=since, until=until, named=named, **source_filter(faces, source)
+        )
     print_sightings(found, _form(form, as_json, as_csv))
 
 
@@ -222,13 +224,17 @@ def erase_sightings(
     key: Key = None,
 ) -> None:
     """Erase some sightings, or all that fit the filters."""
+    from markovface.cli.archive import source_filter
+
     if bool(ids) == any(one is not None for one in (source, group_id, since, until)):
         raise typer.BadParameter("Give either ids or filters.")
     with library(url, key, collection) as faces:
-        before = faces.sightings.count()
-        complete = [*map(faces.sightings.erase, ids)] if ids else [
-            faces.sightings.erase_all(source=source, group_id=group_id, since=since, until=until)
-        ]  # fmt: skip
-        output.print(f"Sightings before: {before}. Now: {faces.sightings.count()}.")
-    if not complete[-1]:
+        if ids:
+            count, complete = len(ids), [faces.sightings.erase(one) for one in ids][-1]
+        else:
+            wanted = source_filter(faces, source)
+            wanted.update(group_id=group_id, since=since, until=until)
+            count, complete = faces.sightings.count(**wanted), faces.sightings.erase_all(**wanted)
+    output.print(f"Sightings erased: {count}.")
+    if not complete:
         messages.print("Their last bytes leave the disk in the background, while a service runs on this database.")

@@ -19,8 +19,8 @@ PHOTO_SUFFIXES = [
     ".pgm",
     ".ppm",
 ]
-# Some cannot be read. They are listed so that a scan says so, and does not pass them over in silence.
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".3gp", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg", ".wmv")
+VIDEO_SUFFIXES = [".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv"]
+VIDEO_SUFFIXES += [".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts"]
 LABEL_SUFFIXES = (".json", ".pts", ".asf", ".csv")
 _STRAY = (".", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE")  # what systems and file servers leave about
 

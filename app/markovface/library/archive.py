@@ -31,14 +31,17 @@ class Sightings:
     def list(
         self, *, person_id: str | None = None, group_id: str | None = None, source: str | None = None,
         since: datetime | None = None, until: datetime | None = None, named: bool | None = None,
-        sort: Literal["oldest", "newest"] = "oldest",
+        source_prefix: str | None = None, sort: Literal["oldest", "newest"] = "oldest",
     ) -> list[Sighting]:  # fmt: skip
         """All that fit, in the order of their times."""
-        wanted = _filter(source, since, until, person_id=person_id, group_id=group_id)
+        wanted = _filter(source, source_prefix, since, until, person_id=person_id, group_id=group_id)
         return all_pages(self._backend().list_sightings, schemas.SightingPageOptions, named=named, sort=sort, **wanted)
 
-    def count(self) -> int:
-        return self._backend().list_sightings(schemas.SightingPageOptions(limit=1)).total
+    def count(self, **filters: Any) -> int:
+        """It takes the filters of `list`."""
+        places = (filters.pop(name, None) for name in ("source", "source_prefix", "since", "until"))
+        options = valid(schemas.SightingPageOptions, limit=1, **_filter(*places), **filters)
+        return self._backend().list_sightings(options).total
 
     def get(self, sighting_id: str) -> Sighting:
         return self._backend().get_sighting(plain_id(sighting_id))
@@ -50,10 +53,10 @@ class Sightings:
     def search(
         self, photo: Photo, *, box: BoxLike | None = None, select: SelectLike = Select.ONLY, limit: int = 100,
         source: str | None = None, since: datetime | None = None, until: datetime | None = None,
-        min_face: int | None = None, false_match_rate: float | None = None,
+        min_face: int | None = None, false_match_rate: float | None = None, source_prefix: str | None = None,
     ) -> FindReply:  # fmt: skip
         """Where else the photo's face was seen, surest first."""
-        wanted = _filter(source, since, until)
+        wanted = _filter(source, source_prefix, since, until)
         options = valid(
             schemas.FindOptions, limit=limit, min_face=min_face, false_match_rate=false_match_rate, **wanted
         )
@@ -71,9 +74,10 @@ class Sightings:
     def erase_all(
         self, *, person_id: str | None = None, group_id: str | None = None, source: str | None = None,
         since: datetime | None = None, until: datetime | None = None, named: bool | None = None,
+        source_prefix: str | None = None,
     ) -> bool:  # fmt: skip
         """The same for all that fit. It needs a filter."""
-        wanted = _filter(source, since, until, person_id=person_id, group_id=group_id)
+        wanted = _filter(source, source_prefix, since, until, person_id=person_id, group_id=group_id)
         return self._backend().erase_sightings(valid(schemas.SightingFilter, named=named, **wanted))
 
     def known(self, stamps: Mapping[str, str]) -> builtins.list[str]:
@@ -86,7 +90,8 @@ class Sightings:
     def wait(self, seconds: float | None = None) -> int:
         """Until every name and group is up to date, or for so long at most. Returns how many are still pending."""
         started = time.monotonic()
-        while pending := self._backend().list_sightings(schemas.SightingPageOptions(limit=1)).pending:
+        nothing = schemas.SightingPageOptions(person_id=plain_id(""))  # the cheapest page that there is
+        while pending := self._backend().list_sightings(nothing).pending:
             if seconds is not None and time.monotonic() - started >= seconds:
                 break
             time.sleep(_POLL_SECONDS)
@@ -121,6 +126,9 @@ class Groups:
         return self._backend().enroll_group(plain_id(group_id), body)
 
 
-def _filter(source: str | None, since: datetime | None, until: datetime | None, **ids: str | None) -> dict[str, Any]:
+def _filter(
+    source: str | None, prefix: str | None, since: datetime | None, until: datetime | None, **ids: str | None
+) -> dict[str, Any]:
     plain = {name: None if text is None else plain_id(text) for name, text in ids.items()}
-    return plain | {"source": source and clean_source(source), "since": zoned(since), "until": zoned(until)}
+    sources = {"source": source and clean_source(source), "source_prefix": prefix and clean_source(prefix)}
+    return plain | sources | {"since": zoned(since), "until": zoned(until)}

@@ -1,6 +1,6 @@
 """Finds the persons nearest to a vector."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -56,6 +56,25 @@ def ranked(entries: Sequence[Entry], vector: Array, count: int, thinning: float 
     distances = np.sqrt(np.minimum.reduceat(np.vecdot(offsets, offsets), starts))
     order = sorted(range(len(entries)), key=lambda i: (distances[i], entries[i].id))[:count]
     return Neighbours([entries[i] for i in order], distances[order], thinning)
+
+
+@dataclass(frozen=True, eq=False)
+class Without:
+    """An index in which some persons cannot be found."""
+
+    index: Index
+    keys: Collection[int]  # of persons whom it holds
+
+    @property
+    def efforts(self) -> int:
+        return self.index.efforts
+
+    def __len__(self) -> int:
+        return max(len(self.index) - len(self.keys), 0)
+
+    def nearest(self, vector: Array, count: int, effort: int = 0) -> Neighbours:
+        found = self.index.nearest(vector, count + len(self.keys), effort)
+        return ranked([entry for entry in found.entries if entry.key not in self.keys], vector, count, found.thinning)
 
 
 class _Block:

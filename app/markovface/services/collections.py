@@ -61,6 +61,8 @@ class Collections:
             before = transaction.collections.get(collection).collection
             transaction.collections.configure(before.key, replace(before.settings, **changes))
             after = transaction.collections.get(before.key).collection
+            if after.settings.false_match_rate != before.settings.false_match_rate:
+                transaction.within(after.key).backlog.rewind()
         if retention.expire(Store(self.database, after.key)):
             self.upkeep.after_erasure()
         return after

@@ -2,7 +2,7 @@
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -12,7 +12,7 @@ from markovface.core.arrays import unit_rows
 from markovface.core.domain import Sample
 from markovface.core.errors import InputError, RefusedError
 from markovface.pipeline.sighting import Group
-from markovface.services.enrollment import Enrolled, Enrollment, Examined, Request
+from markovface.services.enrollment import Enrolled, Enrollment, Examined, Notice, Request
 from markovface.services.sightings import Listed, Sightings
 from markovface.storage.transaction import Contents
 
@@ -28,6 +28,7 @@ class Chosen:
 
     members: Sequence[int]
     examined: Examined
+    sightings: Mapping[str | None, int]  # the key of each sample's, by its file name
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,12 @@ class Groups:
             raise InputError(
                 "face_not_aligned", "Every face of this group is turned too far, or too unclear, to align."
             )
-        return Chosen(members, self.enrollment.examine_samples(request, samples))
+        examined = self.enrollment.examine_samples(request, [*samples.values()])
+        return Chosen(members, examined, {sample.filename: key for key, sample in samples.items()})
 
     def store(self, chosen: Chosen) -> Enrolled:
-        """The user has looked at the group, so all its sightings get the name for good."""
-        examined = chosen.examined
+        """The user has looked at the group, so its sightings get the name for good, unless one is refused."""
+        examined, refused = chosen.examined, set[str | None]()
         try:
             enrolled = self.enrollment.store(replace(examined, refusals=()) if examined.faces else examined)
         except RefusedError as error:  # a few odd faces are left out
@@ -68,25 +70,28 @@ class Groups:
             enrolled = self.enrollment.store(replace(examined, faces=rest, refusals=()))
         with self.sightings.gallery.pinned(examined.status).store.write() as contents:
             if person := contents.persons.with_key(enrolled.person.key):
-                denied = contents.names.rejecting(person.key)
+                denied = contents.names.rejecting(person.key) | {chosen.sightings[name] for name in refused}
                 members = contents.sightings.with_keys([key for key in chosen.members if key not in denied])
                 contents.names.confirm([one.key for one in members if not (one.confirmed or one.apart)], person.key)
         self.sightings.archivist.start()
-        return enrolled
+        detail = f"Faces of the group that do not pass as the person, and were left out: {len(refused)}."
+        return replace(
+            enrolled, warnings=[*enrolled.warnings, *[Notice("photos_disagree", None, detail)] * bool(refused)]
+        )
 
 
-def _samples(contents: Contents, group: Group) -> list[Sample]:
-    """The best face, and then each time the one that is best and least like those before it."""
+def _samples(contents: Contents, group: Group) -> dict[int, Sample]:
+    """By sighting: the best face, and then each time the one that is best and least like those before it."""
     faces = contents.measures.best_of(group.key, _CONSIDERED)
     if not faces:
-        return []
+        return {}
     vectors, merits = unit_rows(np.array([one.features.vector for one in faces])), np.array([f.merit for f in faces])
-    nearest, samples = np.zeros(len(faces)), list[Sample]()
+    nearest, samples = np.zeros(len(faces)), dict[int, Sample]()
     while len(samples) < _SAMPLES and (nearest < _SAME_VIEW).any():
         best = int(np.where(nearest < _SAME_VIEW, merits - _VARIETY * nearest, -np.inf).argmax())
         face, nearest[best] = contents.sightings.face(*contents.sightings.with_keys([faces[best].key])), 1
         if not np.isnan(face.points).any():
             name, digest = f"sighting-{len(samples) + 1}.jpg", hashlib.sha256(face.image).hexdigest()
-            samples.append(Sample(uuid.uuid4().hex, name, digest, face, datetime.now(UTC)))
+            samples[faces[best].key] = Sample(uuid.uuid4().hex, name, digest, face, datetime.now(UTC))
             nearest = np.maximum(nearest, vectors @ vectors[best])
     return samples

@@ -31,6 +31,7 @@ class KeepRequest:
     seconds: float | None = None  # that the photo's face stayed before a camera
     stamp: str | None = None  # of this version of the file at `source`
     may_erase: bool = False  # the sightings of its earlier versions
+    is_usual: bool = True  # whether its faces are recognised as the collection's are. If not, they are named later
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class Keeping:
             sighting = kept_before(contents, face.capture, [one for one in earlier if one.key not in self._own])
             if sighting is None:
                 is_current = face.status.collection.revision == contents.status.collection.revision
-                is_current &= face.status.tag == contents.status.tag
+                is_current &= face.status.tag == contents.status.tag and self._request.is_usual
                 task = Task.GROUP if is_current else Task.NAME
                 earlier.append(sighting := add(contents, face.capture, task, earlier))
                 if is_current and (face.match or face.reason is Reason.AMBIGUOUS):
@@ -109,8 +110,11 @@ class Keeping:
         request = self._request
         if request.stamp is None:
             return False
-        contents.stamps.put(request.source, request.stamp)
-        old = contents.sightings.superseded(request.source, self._origin) if request.may_erase else []
+        old = contents.sightings.superseded(request.source, self._origin)
+        if old and not request.may_erase:  # so a scan that may erase them does not skip the file
+            return False
+        if contents.stamps.put(request.source, request.stamp):
+            self._upkeep.start()
         new = contents.measures.of(self._own) if old else []
         for sighting in old:
             for before in contents.measures.of([sighting.key]):

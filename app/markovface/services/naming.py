@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from markovface.core.arrays import Array
 from markovface.core.domain import Reason
 from markovface.core.errors import OutdatedError
-from markovface.pipeline.index import Entry
+from markovface.pipeline.index import Entry, Without
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification
 from markovface.pipeline.search import Query
@@ -57,19 +57,41 @@ class Naming:
             contents.backlog.advance(since, revision)
         return True
 
+    def about_to_name(self, person_id: str) -> list[int]:
+        """The sightings that would get the person's name, once the pending work is done."""
+
+        def attempt(now: Snapshot) -> list[int]:
+            with self.gallery.store.read() as contents:
+                person = contents.features.entry(contents.persons.get(person_id).key, now.tag)
+                alike = contents.sightings.with_keys([*self._like(contents, person, now)]) if person else []
+            others = (
+                one.key for one in alike if not (one.confirmed or (one.match and one.match.person_id == person_id))
+            )
+            found = ((key, self.recognise(key, now)) for key in others)
+            return [key for key, one in found if one and one.match and one.match.entry.id == person_id]
+
+        with self.gallery.store.read() as contents:
+            is_pending = contents.counts().pending
+        return self.gallery.with_snapshot(attempt) if is_pending else []
+
     def recognise(self, key: int, now: Snapshot) -> Identification | None:
-        """As /recognize would. None for a sighting that is gone, or that the features cannot take."""
+        """As /recognize would, without those whom it is said not to show.
+
+        None for a sighting that is gone, or that the features cannot take.
+        """
         with self.gallery.store.read() as contents:
             now.require_served(contents)
             sightings, measured = contents.sightings.with_keys([key]), contents.measures.of([key])
             if not (sightings and measured):
                 return None
             (one,), recognizer = sightings, now.engine.recognizer
-            face = contents.sightings.face(one) if recognizer.scorer.fusion.decides and len(now.index) else None
+            rejected = {person for person in contents.names.rejected(key) if contents.features.entry(person, now.tag)}
+            index = Without(now.index, rejected) if rejected else now.index
+            face = contents.sightings.face(one) if recognizer.scorer.fusion.decides and len(index) else None
         marks = restore(face, now.engine.finder.general) if face else None
         points = marks.points if marks else np.full((landmarks.COUNT, 2), np.nan)
         seen = FaceObservation(one.box, np.inf, points, one.pose, one.quality, measured[0].features, one.is_face)
-        return recognizer.identify(seen, marks, now.index, now.model_of, Query(top_k=1))
+        return recognizer.identify(seen, marks, index, now.model_of, Query(top_k=1))
 
     def record(self, claim: Claim, found: dict[int, Identification | None], now: Snapshot) -> dict[int, bool]:
         """Returns whether each has a name. Those are left out that must be looked at again."""

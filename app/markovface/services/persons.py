@@ -12,6 +12,7 @@ from markovface.pipeline.labelled import labelled_alignment
 from markovface.services import editing, identities
 from markovface.services.editing import Edit, StudiedSample
 from markovface.services.gallery import Gallery, Snapshot
+from markovface.services.naming import Naming
 from markovface.services.upkeep import Upkeep
 from markovface.storage.persons import Listing, Position
 from markovface.storage.transaction import Contents
@@ -41,6 +42,7 @@ class Persons:
 
     gallery: Gallery
     upkeep: Upkeep
+    naming: Naming
 
     def page(self, listing: Listing, after: Position | None, limit: int) -> Page:
         texts = (text and normal_name(text) for text in (listing.name, listing.external_id, listing.search))
@@ -113,7 +115,10 @@ class Persons:
         return merged
 
     def erase(self, person_id: str) -> bool:
+        """With their sightings, also those that the background work has yet to name."""
+        unnamed = self.naming.about_to_name(person_id)
         with self.gallery.store.write() as contents:
+            contents.sightings.withdraw(unnamed)
             contents.persons.remove([contents.persons.get(person_id).key])
         return self._forget()
 
@@ -121,6 +126,12 @@ class Persons:
         """Returns how many there were. Other writers get a turn after each batch."""
         with self.gallery.store.read() as contents:
             keys = contents.persons.keys()
+            waiting = [*filter(None, map(contents.persons.with_key, keys))] if contents.counts().pending else []
+        for person in waiting:
+            with suppress(NotFoundError):
+                unnamed = self.naming.about_to_name(person.id)
+                with self.gallery.store.write() as contents:
+                    contents.sightings.withdraw(unnamed)
         count = 0
         for start in range(0, len(keys), _BATCH):
             with self.gallery.store.write() as contents:

@@ -71,6 +71,6 @@ class SightingLine(BaseModel):
         five = [self.points[index] for index in FIVE]
         if None in five or not _FACE_SPANS[0] < np.ptp(np.array(five), axis=0).max() < _FACE_SPANS[1]:
             raise ValueError("The points are no face's.")
-        if self.seen_at.year not in YEARS or (self.start is None) != (self.end is None):
+        if not YEARS.start <= self.seen_at.year <= YEARS.stop or (self.start is None) != (self.end is None):
             raise ValueError("The times are impossible.")
         return self

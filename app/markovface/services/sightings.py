@@ -132,9 +132,12 @@ class Sightings:
             keys = contents.sightings.keys(wanted)
         for start in range(0, max(len(keys), 1), _BATCH):
             with self.gallery.store.write() as contents:
-                contents.sightings.withdraw(keys[start : start + _BATCH])
-                if wanted.source is not None and wanted == Filter(source=wanted.source):
-                    contents.stamps.forget(wanted.source)
+                some = keys[start : start + _BATCH]
+                if wanted == Filter(source=wanted.source, source_prefix=wanted.source_prefix):
+                    sources = {one.occasion.source for one in contents.sightings.with_keys(some)}
+                    for source in sources | {wanted.source} if wanted.source else sources:
+                        contents.stamps.forget(source)
+                contents.sightings.withdraw(some)
         return self.upkeep.after_erasure()
 
     def _hits(

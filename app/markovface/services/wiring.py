@@ -19,6 +19,7 @@ from markovface.services.gallery import Galleries, Gallery
 from markovface.services.groups import Groups
 from markovface.services.indexing import Indexing
 from markovface.services.keys import Keys
+from markovface.services.naming import Naming
 from markovface.services.persons import Persons
 from markovface.services.recognition import Recognition
 from markovface.services.repeater import Repeater
@@ -73,8 +74,9 @@ class Services:
         store = Store(self.database, collection)
         gallery = Gallery(self._galleries, store, false_match_rate)
         enrollment, sightings = Enrollment(gallery), Sightings(gallery, self._indexes, self.archivist, self.upkeep)
+        persons = Persons(gallery, self.upkeep, Naming(gallery, self._indexes))
         return Scope(
-            gallery, Recognition(gallery), enrollment, Persons(gallery, self.upkeep), Indexing(gallery), sightings,
+            gallery, Recognition(gallery), enrollment, persons, Indexing(gallery), sightings,
             Groups(sightings, enrollment),
         )  # fmt: skip
 

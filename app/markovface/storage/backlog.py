@@ -62,8 +62,12 @@ class Backlog:
         ):
             self._mark(sightings.c.contested)
         self._connection.execute(
-            update(archives).where(self._archive, archives.c.swept < revision).values(swept=revision)
+            update(archives).where(self._archive, archives.c.swept == since).values(swept=revision)
         )
+
+    def rewind(self) -> None:
+        """As if every person had changed."""
+        self._connection.execute(update(archives).where(self._archive).values(swept=0))
 
     def mark(self, keys: Collection[int]) -> None:
         """To be named anew, like those of the next two."""

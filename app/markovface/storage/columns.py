@@ -38,3 +38,8 @@ def stored_time(time: datetime) -> datetime:
 
 def read_time(time: datetime) -> datetime:
     return time.replace(tzinfo=UTC)
+
+
+def hour_of(stored: datetime) -> int:
+    """What an index holds in place of a time."""
+    return 24 * stored.toordinal() + stored.hour

@@ -29,7 +29,7 @@ class NameRepository:
             rivals = _beside(key) & (sightings.c.person == person)
             surer = sightings.c.confirmed | (sightings.c.confidence >= confidence)
             if not self._connection.scalar(select(exists().where(rivals, surer))):
-                self._set(rivals, **_NAMELESS, pending=Task.GROUP, lease=0)
+                self._set(rivals, **_NAMELESS, pending=Task.NAME, lease=0)
                 self._groups.leave(own)
                 self._set(own, person=person, confidence=confidence, contested=False)
                 return True
@@ -53,7 +53,7 @@ class NameRepository:
         """A user says that this is not the person."""
         if person not in self.rejected(key):
             self._connection.execute(insert(rejections), {"sighting": key, "person": person})
-        self._set((sightings.c.key == key) & (sightings.c.person == person), **_NAMELESS, pending=Task.GROUP, lease=0)
+        self._set((sightings.c.key == key) & (sightings.c.person == person), **_NAMELESS, pending=Task.NAME, lease=0)
         self._set(_beside(key) & sightings.c.person.is_(None), pending=Task.NAME, lease=0)
 
     def set_apart(self, key: int) -> None:
@@ -87,7 +87,7 @@ class NameRepository:
         moving = moving.where(rejections.c.sighting.not_in(denied.correlate(None)))
         self._connection.execute(insert(rejections).from_select(list(rejections.c), moving))
         unconfirmed = (sightings.c.person == heir) & ~sightings.c.confirmed
-        self._set(unconfirmed & sightings.c.key.in_(denied), **_NAMELESS, pending=Task.GROUP, lease=0)
+        self._set(unconfirmed & sightings.c.key.in_(denied), **_NAMELESS, pending=Task.NAME, lease=0)
 
     def _set(self, chosen: ColumnElement[bool], **values: object) -> None:
         self._connection.execute(update(sightings).where(self._own, chosen).values(values))

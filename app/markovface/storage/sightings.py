@@ -15,7 +15,7 @@ from markovface.core.errors import NotFoundError
 from markovface.pipeline.grouping import merit, ranks
 from markovface.pipeline.sighting import Capture, Naming, Occasion, Sighting
 from markovface.storage.backlog import Task
-from markovface.storage.columns import can_be_stored, checksum, equals, read_time, stored_time
+from markovface.storage.columns import can_be_stored, checksum, equals, hour_of, read_time, stored_time
 from markovface.storage.groups import GroupRepository, public_id
 from markovface.storage.state import StateRepository
 from markovface.storage.tables import archives, collections, companions, sighting_groups, sightings, state
@@ -41,7 +41,7 @@ _SIGHTINGS = select(
     .outerjoin(person_details, person_details.c.person == sightings.c.person)
     .outerjoin(sighting_groups, sighting_groups.c.key == sightings.c.group_key)
 )
-_IN_TIME = sightings.c.day, details.c.seen_at, sightings.c.key
+_IN_TIME = sightings.c.hour, details.c.seen_at, sightings.c.key
 _LONGEST_VISIT = timedelta(days=1)  # that is still found beside a later one
 _KEYS_A_QUERY = 2000
 
@@ -58,6 +58,7 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     named: bool | None = None
+    source_prefix: str | None = None
 
 
 class SightingRepository:
@@ -90,7 +91,8 @@ class SightingRepository:
 
     def superseded(self, source: str, origin: str) -> list[Sighting]:
         """Those of any other file at that source."""
-        return self._where(_has("source", source), details.c.origin != origin)
+        found = self._where(_has("source", source), details.c.origin != origin)
+        return [one for one in found if not one.occasion.is_visit]
 
     def visits_around(self, occasion: Occasion) -> list[Sighting]:
         """Those that may coincide with it."""
@@ -108,7 +110,7 @@ class SightingRepository:
         if after:
             time, place = stored_time(after[0]), tuple_(*_IN_TIME[1:])
             conditions += [place < (time, after[1]) if newest else place > (time, after[1])]
-            conditions += [sightings.c.day <= time.toordinal() if newest else sightings.c.day >= time.toordinal()]
+            conditions += [sightings.c.hour <= hour_of(time) if newest else sightings.c.hour >= hour_of(time)]
         query = select(sightings.c.key).select_from(_DETAILED).where(self._own, *conditions)
         query = query.order_by(*(column.desc() if newest else column for column in _IN_TIME))
         return self.with_keys(self._connection.scalars(query.limit(limit)).all())
@@ -128,7 +130,7 @@ class SightingRepository:
         occasion, face, run = capture.occasion, capture.observation, self._connection.execute
         texts = {"id": sighting_id or uuid.uuid4().hex, "source": occasion.source, "origin": occasion.origin}
         row: dict[str, object] = {f"{name}_checksum": checksum(text) for name, text in texts.items()}
-        row |= {"collection": self._collection, "day": stored_time(occasion.seen_at).toordinal(), "lease": 0}
+        row |= {"collection": self._collection, "hour": hour_of(stored_time(occasion.seen_at)), "lease": 0}
         row |= ranks(merit(face.quality, is_face=face.is_face), texts["id"]) | {"pending": task}
         row |= dict.fromkeys(("confirmed", "contested", "apart"), False)
         key = run(insert(sightings).returning(sightings.c.key), row).scalar_one()
@@ -157,9 +159,14 @@ class SightingRepository:
         return sum(self._withdraw(sightings.c.key.in_(part)) for part in parts)
 
     def withdraw_persons(self, keys: Collection[int]) -> None:
-        self._withdraw(sightings.c.person.in_(keys))
+        query = select(sightings.c.key).where(self._own, sightings.c.person.in_(keys))
+        self.withdraw(self._connection.scalars(query).all())
 
     def _withdraw(self, chosen: ColumnElement[bool]) -> int:
+        named = select(sightings.c.key).where(self._own, chosen, sightings.c.person.is_not(None)).correlate(None)
+        beside = sightings.c.key.in_(select(companions.c.other).where(companions.c.sighting.in_(named)))
+        freed = update(sightings).where(self._own, beside, sightings.c.person.is_(None))  # it may take over the name
+        self._connection.execute(freed.values(pending=Task.NAME, lease=0))
         self._groups.leave(chosen)
         vectors = VectorRepository(self._connection, SIGHTING_VECTORS)
         vectors.remove(self._collection, select(sightings.c.key).where(self._own, chosen))
@@ -172,6 +179,8 @@ class SightingRepository:
 
     def _conditions(self, wanted: Filter) -> list[ColumnElement[bool]]:
         found = [true() if wanted.source is None else _has("source", wanted.source)]
+        if (prefix := wanted.source_prefix) is not None:  # SQLite's LIKE would ignore case
+            found.append(func.substr(details.c.source, 1, len(prefix)) == prefix if can_be_stored(prefix) else false())
         if wanted.person_id is not None:
             own = person_details.c.collection == self._collection, equals(person_details.c.id, wanted.person_id)
             person = self._connection.scalar(select(person_details.c.person).where(*own))
@@ -182,9 +191,9 @@ class SightingRepository:
         if wanted.named is not None:
             found.append(sightings.c.person.is_not(None) if wanted.named else sightings.c.person.is_(None))
         if since := wanted.since and stored_time(wanted.since):
-            found += [sightings.c.day >= since.toordinal(), details.c.seen_at >= since]
+            found += [sightings.c.hour >= hour_of(since), details.c.seen_at >= since]
         if until := wanted.until and stored_time(wanted.until):
-            found += [sightings.c.day <= until.toordinal(), details.c.seen_at <= until]
+            found += [sightings.c.hour <= hour_of(until), details.c.seen_at <= until]
         return list(found)
 
     def _where(self, *conditions: ColumnElement[bool]) -> list[Sighting]:

@@ -24,16 +24,19 @@ class StampRepository:
         found = {*map(tuple, self._connection.execute(select(stamps.c.source, stamps.c.stamp).where(self._own, near)))}
         return [source for source, pair in hashed.items() if pair in found]
 
-    def put(self, source: str, stamp: str) -> None:
-        self.forget(source)
+    def put(self, source: str, stamp: str) -> bool:
+        """Returns whether an earlier one was erased, like `forget`."""
+        erased = self.forget(source)
         row = with_checksums(stamps, collection=self._collection, source=_hashed(source), stamp=_hashed(stamp))
         self._connection.execute(insert(stamps), row)
+        return erased
 
-    def forget(self, source: str) -> None:
+    def forget(self, source: str) -> bool:
         own = self._own, equals(stamps.c.source, _hashed(source))
-        if self._connection.scalar(select(stamps.c.key).where(*own)):
+        if found := self._connection.scalar(select(stamps.c.key).where(*own)):
             self._connection.execute(delete(stamps).where(*own))
             self._state.mark_erasure()
+        return bool(found)
 
 
 def _hashed(text: str) -> str:

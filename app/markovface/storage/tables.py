@@ -211,7 +211,7 @@ sightings = Table(
     Column("id_checksum", Integer, nullable=False),
     Column("source_checksum", Integer, nullable=False),
     Column("origin_checksum", Integer, nullable=False),
-    Column("day", Integer, nullable=False),  # the ordinal of the date in UTC
+    Column("hour", Integer, nullable=False),  # of `seen_at`, since the year 1
     Column("person", ForeignKey("persons.key", ondelete="SET NULL")),
     Column("confidence", Float),
     Column("confirmed", Boolean, nullable=False),
@@ -222,10 +222,10 @@ sightings = Table(
     Column("draw", Float, nullable=False),  # the same with some chance added, so that not all who do are alike
     Column("pending", Integer, nullable=False),  # a Task
     Column("lease", BigInteger, nullable=False),  # microseconds since 1970, until which a process has that task
-    *(Index(None, "collection", name) for name in ("key", "day", "id_checksum", "origin_checksum")),
-    Index(None, "collection", "source_checksum", "day"),
+    *(Index(None, "collection", name) for name in ("key", "hour", "id_checksum", "origin_checksum")),
+    Index(None, "collection", "source_checksum", "hour"),
     Index(None, "collection", "pending", "key"),
-    Index(None, "person", "collection", "day"),
+    Index(None, "person", "collection", "hour"),
     Index(None, "group_key", "collection", "draw"),
     sqlite_autoincrement=True,
 )

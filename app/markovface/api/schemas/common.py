@@ -15,7 +15,7 @@ def _with_plus(value: object) -> object:
 
 
 def _in_utc(time: datetime) -> datetime:
-    if time.year not in YEARS:
+    if time.year not in YEARS or time.astimezone(UTC).year not in YEARS:
         raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
     return time.astimezone(UTC)
 

@@ -116,7 +116,7 @@ class EnrollWarning(BaseModel):
     """About an enrollment that was made all the same."""
 
     code: str = Field(description="`similar_to_other_person`, `duplicate_photo`, `photos_disagree` or `name_differs`.")
-    filename: str | None = Field(description="Null with `name_differs`.")
+    filename: str | None = Field(description="Null if it is about no one file.")
     detail: str
 
 

@@ -18,6 +18,7 @@ class Whereabouts(BaseModel):
     """Where and when. Both times are included."""
 
     source: str | None = Field(None, min_length=1, description="Exactly this one.")
+    source_prefix: str | None = Field(None, min_length=1, description="Those that begin so, such as a folder's.")
     since: Time | None = None
     until: Time | None = None
 
