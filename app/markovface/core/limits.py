@@ -25,7 +25,6 @@ MAX_FOUND = 1000  # sightings, of one search
 MAX_CANDIDATES = 2000  # returned for one face
 MAX_STATES = 2000  # persons in one Markov chain
 MAX_WAITING_REQUESTS = 64  # in the queue for photos, and in that for writes
-LOCK_WAIT_SECONDS = 60  # how long a writer waits for the database
 
 MAX_VIDEO_BYTES = 2048 * 2**20
 MAX_VIDEO_SECONDS = 4 * 3600

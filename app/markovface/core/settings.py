@@ -29,6 +29,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("markovface", appauthor=False))
     database_url: SecretStr | None = None
+    database_timeout: float = Field(5, ge=1, le=3600)
     features: FeatureKind | None = None
     detector: DetectorKind | None = None
     pose_model: PoseKind = PoseKind.RICH
@@ -40,6 +41,11 @@ class Settings(BaseSettings):
     api_keys: Keys = []
     recognize_keys: Keys = []
     threads: int = Field(default_factory=available_cores, ge=1)
+
+    @property
+    def lock_timeout(self) -> float:
+        """How long a writer waits for its turn: long enough for the database to end a paused one's."""
+        return 1.6 * self.database_timeout
 
     @property
     def has_keys(self) -> bool:

@@ -3,7 +3,7 @@
 import logging
 
 from markovface.core.domain import FeatureKind, Progress
-from markovface.core.errors import SetupError
+from markovface.core.errors import SetupError, UnavailableError
 from markovface.pipeline.engine import Engine
 from markovface.services.engines import Engines
 from markovface.services.large_collections import index_large
@@ -25,6 +25,11 @@ _log = logging.getLogger("markovface.models")
 def upgrade(database: Database, engines: Engines, wanted: FeatureKind | None, progress: Progress) -> Engine:
     """What `serve` does at start-up: it also rebuilds a database that other models made."""
     state = _bound(database, engines, wanted, reconsider=True)
+    try:
+        with database.write() as transaction:
+            transaction.state.touch()
+    except UnavailableError as error:  # a standby can still recognise
+        _log.warning(error.detail)
     if state.tag != engines.store.tag(kind := _features(state)):
         rebuild(database, engines, kind, progress)
     index_large(database, engines, kind, wait=True)

@@ -11,7 +11,7 @@ from datetime import datetime
 
 from markovface.core.domain import Details, Person, Quality, Sample
 from markovface.core.errors import TooLargeError, UnavailableError
-from markovface.core.limits import LOCK_WAIT_SECONDS, MAX_SAMPLES_PER_PERSON
+from markovface.core.limits import MAX_SAMPLES_PER_PERSON
 from markovface.core.timing import stage
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.learning import Contribution, Totals, Trained
@@ -19,6 +19,8 @@ from markovface.services import identities
 from markovface.services.gallery import Snapshot
 from markovface.storage.database import Store
 from markovface.storage.transaction import Contents
+
+_RETRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def totals_of(contents: Contents, person: Person | NewPerson, now: Snapshot) -> 
 
 def apply(store: Store, now: Snapshot, plan: Callable[[Contents], Edit]) -> Person:
     """`plan` reads what it needs and says what to change. It is called again whenever another writer was quicker."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    deadline = time.monotonic() + _RETRY_SECONDS
     while time.monotonic() < deadline:
         with stage("train"):
             with store.read() as contents:

@@ -14,6 +14,7 @@ from markovface.services.editing import Edit, StudiedSample
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.services.naming import Naming
 from markovface.services.upkeep import Upkeep
+from markovface.storage.patience import patiently
 from markovface.storage.persons import Listing, Position
 from markovface.storage.transaction import Contents
 from markovface.vision.geometry import landmarks
@@ -134,7 +135,7 @@ class Persons:
                     contents.sightings.withdraw(unnamed)
         count = 0
         for start in range(0, len(keys), _BATCH):
-            with self.gallery.store.write() as contents:
+            with patiently(), self.gallery.store.write() as contents:
                 count += contents.persons.remove(keys[start : start + _BATCH])
         self._forget()
         return count

@@ -13,12 +13,14 @@ from markovface.services.editing import StudiedSample
 from markovface.services.engines import Engines
 from markovface.services.large_collections import index_large
 from markovface.storage.database import Database, Store
+from markovface.storage.patience import UPGRADE_SECONDS, patiently
 from markovface.storage.state import State
 from markovface.storage.transaction import Contents, Transaction
 
 _FEW_SIGHTINGS = 50  # that are measured while writers wait, or a busy camera would put the switch off for ever
 
 
+@patiently(UPGRADE_SECONDS)
 def rebuild(
     database: Database, engines: Engines, kind: FeatureKind, progress: Progress, *, chosen: bool = False
 ) -> int:

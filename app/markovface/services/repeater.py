@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from markovface.core.errors import MarkovFaceError
+from markovface.storage.patience import patiently
 
 _log = logging.getLogger("markovface.upkeep")
 
@@ -45,7 +46,7 @@ class Repeater:
             if self.stopped.is_set():
                 return
             try:
-                with suppress(MarkovFaceError):  # the database is down, or was rebuilt: requests report that
+                with suppress(MarkovFaceError), patiently():  # requests report a database that is down
                     self._work()
             except Exception:
                 _log.exception("Upkeep failed, and will be tried again")

@@ -12,7 +12,7 @@ from markovface.storage.measures import Extent, Measured
 from markovface.storage.transaction import Contents
 
 _BATCH = 20_000  # vectors that are read at a time
-_FIRST_RING = 128  # sightings
+_FIRST_RING = 64  # sightings
 _RING_GROWTH = 4
 
 

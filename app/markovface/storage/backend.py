@@ -14,6 +14,9 @@ class Backend(Protocol):
     def begin(self, connection: Connection, *, writes: bool) -> None:
         """A reader gets one consistent view. A writer waits until it is the only one, in any process."""
 
+    def encoding(self, connection: Connection) -> str:
+        """Of its text, by PostgreSQL's name for it."""
+
     def scrub(self, patience: float) -> bool:
         """Remove what the database still holds of erased rows, as far as a client can.
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from markovface.core.domain import CollectionRef
-from markovface.core.errors import SetupError, UnavailableError
+from markovface.core.errors import SetupError
 from markovface.core.settings import Settings
 from markovface.pipeline.index import Index
 from markovface.pipeline.sighting_index import SightingIndex
@@ -19,6 +19,8 @@ from markovface.storage import schema
 from markovface.storage.backend import Backend
 from markovface.storage.collections import CollectionRepository, Status
 from markovface.storage.first_schema import FirstSchema
+from markovface.storage.outages import Outages, cause_of
+from markovface.storage.patience import UPGRADE_SECONDS, patiently
 from markovface.storage.postgresql import PostgreSQL, enable_pgvector
 from markovface.storage.schema import OlderSchema
 from markovface.storage.sqlite import FILE_NAME, SQLite
@@ -35,20 +37,34 @@ _log = logging.getLogger("markovface.database")
 class Database:
     """Opens transactions on SQLite or PostgreSQL. Threads may share one."""
 
-    def __init__(self, settings: Settings, older: OlderSchema = "migrate") -> None:
-        """Creates the schema, and an SQLite file, if there is none. `older` says what to do with an earlier one."""
-        self._backend = _backend(settings)
-        self.is_file, place = isinstance(self._backend, SQLite), self._backend.place
+    def __init__(self, settings: Settings, older: OlderSchema | None = "migrate") -> None:
+        """Creates the schema, and an SQLite file, if there is none. `older` says what to do with an earlier one.
+
+        With None the database is not looked at: the caller knows that it is current.
+        """
+        self._backend, self._outages = _backend(settings), Outages()
+        self.is_file, self.is_current = isinstance(self._backend, SQLite), True
         try:
-            with self._backend.engine.connect() as connection:
-                self.is_current = schema.is_current(connection)
-            if not self.is_current:
-                with self._backend.engine.begin() as connection:
-                    self._backend.begin(connection, writes=True)
-                    schema.migrate(connection, older, place)
-                    self.is_current = schema.is_current(connection)
+            if older:
+                self._open(older)
         except (DBAPIError, sqlite3.Error) as error:
-            raise SetupError("bad_database", f"Cannot open the database {place}: {_cause(error)}.") from error
+            detail = f"Cannot open the database {self._backend.place}: {cause_of(error)}."
+            raise SetupError("bad_database", detail) from error
+
+    def _open(self, older: OlderSchema) -> None:
+        place = self._backend.place
+        with self._backend.engine.connect() as connection:
+            revision, encoding = schema.revision_of(connection, place), self._backend.encoding(connection)
+        if encoding != "UTF8":
+            advice = "Make one with: createdb --encoding UTF8 --template template0"
+            if revision is None:
+                raise SetupError("bad_encoding", f"The database {place} has the encoding {encoding}. {advice}")
+            _log.warning("The database has the encoding %s, so some names cannot be stored. %s", encoding, advice)
+        if revision != schema.newest():
+            with patiently(UPGRADE_SECONDS), self._backend.engine.begin() as connection:
+                self._backend.begin(connection, writes=True)
+                schema.migrate(connection, older, place)
+                self.is_current = schema.revision_of(connection, place) == schema.newest()
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -102,7 +118,7 @@ class Database:
         """Gives the collection its table of vectors. If another process is at it, this one can `wait` for that."""
         from markovface.storage.vector_builder import BUILDERS  # noqa: PLC0415 - it loads the driver
 
-        with _available(), self._backend.engine.begin() as connection:
+        with patiently(UPGRADE_SECONDS), self._outages.guarded(writes=True), self._backend.engine.begin() as connection:
             if (builder := BUILDERS[kind](connection, collection, tag)).claim(wait=wait):
                 builder.build(dimensions)
                 self._backend.begin(connection, writes=True)
@@ -110,7 +126,7 @@ class Database:
 
     def scrub(self, patience: float) -> bool:
         """See `Backend.scrub`."""
-        with _available():
+        with self._outages.guarded():
             return self._backend.scrub(patience)
 
     def close(self) -> None:
@@ -119,14 +135,14 @@ class Database:
     @contextmanager
     def transaction(self, *, writes: bool) -> Iterator[Connection]:
         """For this package alone."""
-        with _available(), self._backend.engine.begin() as connection:
+        with self._outages.guarded(writes=writes), self._backend.engine.begin() as connection:
             self._backend.begin(connection, writes=writes)
             yield connection
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         """One statement needs no snapshot, which saves half of its time."""
-        with _available(), self._backend.engine.connect() as connection:
+        with self._outages.guarded(), self._backend.engine.connect() as connection:
             yield connection
 
 
@@ -150,29 +166,14 @@ class Store:
 
 def _backend(settings: Settings) -> Backend:
     if settings.database_url is None:
-        return SQLite(settings.data_dir.expanduser() / FILE_NAME)
+        return SQLite(settings.data_dir.expanduser() / FILE_NAME, settings)
     try:
         url = make_url(settings.database_url.get_secret_value())
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgresql", "postgres"):
-        return PostgreSQL(url)
+        return PostgreSQL(url, settings)
     if url and url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
-        return SQLite(Path(url.database))
+        return SQLite(Path(url.database), settings)
     detail = "MARKOVFACE_DATABASE_URL must be like postgresql://user:password@host/name or sqlite:////path/to/file."
     raise SetupError("bad_setting", detail)
-
-
-def _cause(error: Exception) -> str:
-    """The first line. PostgreSQL's further lines can quote a row."""
-    return str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
-
-
-@contextmanager
-def _available() -> Iterator[None]:
-    try:
-        yield
-    except (OperationalError, InterfaceError, sqlite3.OperationalError) as error:
-        _log.error("The database cannot be used: %s", _cause(error))
-        detail = "The database is down, busy or out of space. The log has the cause."
-        raise UnavailableError("database_unavailable", detail) from error

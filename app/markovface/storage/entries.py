@@ -11,6 +11,7 @@ from markovface.pipeline.index import Entry
 from markovface.storage.tables import derived, details, persons, removals
 from markovface.vision.matching.records import PersonFeatures
 
+_PART = 20_000  # persons
 HALF = np.dtype("<f2")
 ENTRIES = select(
     *persons.c["key", "revision"],
@@ -27,7 +28,10 @@ def changes(connection: Connection, collection: int, tag: str, revision: int) ->
     if revision >= 0:
         gone = select(removals.c.person).where(removals.c.collection == collection, removals.c.revision > revision)
         yield from ((key, None) for key in connection.scalars(gone).all())
-    for row in connection.execute(_SINCE, {"collection": collection, "tag": tag, "revision": revision}):
+    values = {"collection": collection, "tag": tag, "revision": revision}
+    # Everybody comes in parts, each of which is quick enough for a request's deadline.
+    rows = connection.execute(_SINCE, values, execution_options={"yield_per": _PART} if revision < 0 else {})
+    for row in rows:
         yield row.key, entry_of(row)
 
 

@@ -10,12 +10,12 @@ from markovface.core.resources import migrations_folder
 # A migration stops the services of the older release, so only `serve` and `rebuild` ask for one. With "read", an
 # older database stays as it is, and can only be read through `FirstSchema`.
 OlderSchema = Literal["migrate", "refuse", "read"]
+_ALWAYS_OURS = {"state", "persons", "samples", "removals"}  # every release has these tables
 
 
-def is_current(connection: Connection) -> bool:
+def newest() -> str:
     """Without Alembic, which is slow to load. The name of a migration's file begins with its revision."""
-    newest = max(path.name for path in (migrations_folder() / "versions").glob("*.py")).partition("_")[0]
-    return _revision(connection) == newest
+    return max(path.name for path in (migrations_folder() / "versions").glob("*.py")).partition("_")[0]
 
 
 def migrate(connection: Connection, older: OlderSchema, place: str) -> None:
@@ -25,7 +25,7 @@ def migrate(connection: Connection, older: OlderSchema, place: str) -> None:
     from alembic.script import ScriptDirectory  # noqa: PLC0415
     from alembic.util import CommandError  # noqa: PLC0415
 
-    config, current = Config(attributes={"connection": connection}), _revision(connection)
+    config, current = Config(attributes={"connection": connection}), revision_of(connection, place)
     config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
     try:
         if older == "migrate" or current is None:
@@ -40,7 +40,12 @@ def migrate(connection: Connection, older: OlderSchema, place: str) -> None:
         raise SetupError("newer_database", f"{place} is from a newer markovface. Upgrade to open it.") from error
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+def revision_of(connection: Connection, place: str) -> str | None:
+    """None for a database that markovface has never used."""
+    tables = set(inspect(connection).get_table_names())
+    if "alembic_version" not in tables:
         return None
+    if not tables >= _ALWAYS_OURS:
+        detail = f"Another application keeps its tables in {place}. Give markovface a database of its own."
+        raise SetupError("foreign_database", detail)
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

@@ -7,7 +7,7 @@ from markovface.storage.vector_search import WIDEST_WALK, Connect, nearest_rows,
 from markovface.storage.vectors import SIGHTING_VECTORS, vector_table
 
 _LEAST_BREADTH = 200
-_BREADTH_A_NEIGHBOUR = 3
+_BREADTH_A_NEIGHBOUR = 6
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,20 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, create_engine, event
 
 from markovface.core.errors import UnavailableError
-from markovface.core.limits import LOCK_WAIT_SECONDS
+from markovface.core.settings import Settings
+from markovface.storage.patience import patience
 
 FILE_NAME = "markovface.sqlite3"
 _PRAGMAS = ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY")
+_OPENING_SECONDS = 60
 _SCRUB_WAIT_SECONDS = 0.1  # of one attempt, during which writers wait too
 
 
 class SQLite:
     """The `Backend` for a file."""
 
-    def __init__(self, path: Path) -> None:
-        self.place = str(path)
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.place, self._lock_seconds = str(path), settings.lock_timeout
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():
             path.touch(mode=0o600)  # SQLite gives its log files the same permissions
@@ -33,12 +35,17 @@ class SQLite:
             URL.create("sqlite", database=str(path)),
             hide_parameters=True,  # errors are logged, and must not carry names
             max_overflow=-1,
-            connect_args={"timeout": LOCK_WAIT_SECONDS},
+            connect_args={"timeout": self._lock_seconds},
         )
         event.listen(self.engine, "connect", _configure)
 
     def begin(self, connection: Connection, *, writes: bool) -> None:
+        if writes:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * patience(self._lock_seconds))}")
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    def encoding(self, connection: Connection) -> str:
+        return "UTF8"
 
     def scrub(self, patience: float) -> bool:
         """Empties the write-ahead log, which holds earlier versions of every page."""
@@ -48,7 +55,7 @@ class SQLite:
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # the driver would not begin a transaction for a SELECT or for DDL
-    if not _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal", LOCK_WAIT_SECONDS):
+    if not _when_free(connection.cursor(), "PRAGMA journal_mode = WAL", "wal", _OPENING_SECONDS):
         raise UnavailableError("database_unavailable", "Another program keeps the database busy.")
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

@@ -38,6 +38,10 @@ class StateRepository:
         query = update(state).values(revision=state.c.revision + 1).returning(state.c.revision)
         return int(self._connection.execute(query).scalar_one())
 
+    def touch(self) -> None:
+        """Changes nothing, but fails where nothing can be changed."""
+        self._connection.execute(update(state).values(revision=state.c.revision))
+
     def mark_chosen(self) -> None:
         self._connection.execute(update(state).values(chosen=True))
 
