@@ -1,6 +1,7 @@
 """`markovface export` and `import`."""
 
 import io
+import json
 import stat
 
 import pytest
@@ -28,6 +29,14 @@ def exported(client, collection="default", wanted=()):
 def imported(client, folder, data, merge=False, collection="default"):
     (folder / "faces.jsonl").write_bytes(data)
     return transfer.import_(services_of(client), collection, folder / "faces.jsonl", quietly, merge=merge)
+
+
+def with_sample(**changes):
+    def spoil(lines):
+        (person := json.loads(lines[3]))["samples"][0].update(changes)
+        return [*lines[:3], json.dumps(person).encode() + b"\n", *lines[4:]]
+
+    return spoil
 
 
 def test_a_collection_arrives_with_its_settings_ids_metadata_and_namesakes(client, tmp_path):
@@ -106,6 +115,10 @@ def test_a_namesake_is_not_merged_unasked_and_features_may_differ(client, tmp_pa
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: [*lines[:5], lines[5][:999]], "cut short"),
         (lambda lines: lines[:3] + lines[4:], "missing"),
+        (with_sample(points=[[0, 0]] * 76), "not those of a face"),
+        (with_sample(points=[[n % 2 * 90, n % 3 * 40] for n in range(76)]), "not those of a face"),
+        (with_sample(points=[[1e300, n] for n in range(76)]), "Person 3 is damaged"),
+        (with_sample(created_at="0001-01-01T00:00:00+05:00"), "Person 3 is damaged"),
         (lambda lines: lines[1:], "not an export"),
         (lambda lines: [*lines[:3], lines[3].replace(b'"points"', b'"p"'), *lines[4:]], "Person 3 is damaged"),
         (lambda lines: [*lines[:3], lines[3].replace(b'"image":"_9j_', b'"image":"AAAA'), *lines[4:]], "person 3"),

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import BinaryIO, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from markovface.core.arrays import Array
 from markovface.core.domain import CollectionSettings, Details, Metadata, Person, Sample, StoredFace
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_FALSE_MATCH_RATE, MAX_KEEP_DAYS, MAX_MIN_FACE, MAX_SAMPLES_PER_PERSON
 from markovface.core.names import clean_details
-from markovface.services.sighting_line import Id, SightingLine
+from markovface.services.sighting_line import Id, Moment, Pixels, SightingLine
 from markovface.vision.geometry.landmarks import COUNT
+from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
 
+_LEAST_UNIT = 1  # pixels between the eyes
 L = TypeVar("L", bound=BaseModel)
 
 
@@ -42,8 +45,8 @@ class _Sample(BaseModel):
     id: Id
     filename: str = Field(pattern=r"^[^\x00]{0,255}$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
-    created_at: AwareDatetime
-    points: list[tuple[FiniteFloat, FiniteFloat]] = Field(min_length=COUNT, max_length=COUNT)
+    created_at: Moment
+    points: list[tuple[Pixels, Pixels]] = Field(min_length=COUNT, max_length=COUNT)
     labelled: list[bool] = Field(min_length=COUNT, max_length=COUNT)
     image: bytes
 
@@ -64,7 +67,7 @@ class Record(BaseModel):
     name: str
     external_id: str | None = None
     metadata: Metadata = {}
-    created_at: AwareDatetime
+    created_at: Moment
     samples: list[_Sample] = Field(max_length=MAX_SAMPLES_PER_PERSON)
 
     @property
@@ -102,13 +105,13 @@ def write(
     return counts
 
 
-def check(path: Path) -> Summary:
-    """Reads the whole file."""
+def check(path: Path, mean: Array) -> Summary:
+    """Reads the whole file. `mean` is the shape of the mean face."""
     ids, kept = [], 0
     for line in _lines(path):
         if isinstance(line, SightingLine):
             kept += 1
-            decode(line.image, f"{path}, sighting {kept}")
+            _check_face(line.face(), mean, f"{path}, sighting {kept}")
             continue
         ids.append(line.id)
         place = f"{path}, person {len(ids)}"
@@ -117,10 +120,18 @@ def check(path: Path) -> Summary:
         except InputError as error:
             raise InputError(error.code, f"{error.detail} Nothing was imported.", place) from None
         for sample in line.samples:
-            decode(sample.image, place)
+            _check_face(sample.sample().face, mean, place)
     with path.open("rb") as file:
         header = _header(file, path)
     return Summary(CollectionSettings(header.false_match_rate, header.min_face, header.keep_days), ids, kept)
+
+
+def _check_face(face: StoredFace, mean: Array, place: str) -> None:
+    """Far more lenient than for a user's labels: whatever a release has stored must pass."""
+    picture, fitted = decode(face.image, place), Similarity.between(mean, face.points)
+    side, misfit = max(picture.width, picture.height), np.nanmean(np.linalg.norm(fitted(mean) - face.points, axis=1))
+    if not (_LEAST_UNIT < fitted.scale < 2 * side and abs(fitted.shift) < 2 * side and misfit < fitted.scale):
+        raise InputError("bad_export", "Its points are not those of a face in its image. Nothing was imported.", place)
 
 
 def records(path: Path) -> Iterator[Record]:

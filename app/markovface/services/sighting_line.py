@@ -1,6 +1,7 @@
 """A sighting's line in an export."""
 
 from dataclasses import astuple, replace
+from datetime import UTC, datetime
 from typing import Annotated, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, m
 
 from markovface.core.domain import StoredFace
 from markovface.core.errors import InputError
-from markovface.core.limits import MAX_VISIT_SECONDS, YEARS
+from markovface.core.limits import MAX_VISIT_SECONDS
 from markovface.core.names import clean_source
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.sighting import Capture, Occasion, Sighting
@@ -18,8 +19,8 @@ from markovface.vision.pose.estimator import Pose
 
 Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 _Seconds = Annotated[float, Field(ge=0, le=MAX_VISIT_SECONDS)]
-_Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
-_FACE_SPANS = 1, 10_000  # pixels that the points of a crop may span
+Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(2, 1, 1, tzinfo=UTC), lt=datetime(9990, 1, 1, tzinfo=UTC))]
 
 
 class SightingLine(BaseModel):
@@ -30,11 +31,11 @@ class SightingLine(BaseModel):
     sighting: Id
     source: str
     origin: str = Field(pattern="^[0-9a-f]{64}$")
-    seen_at: AwareDatetime
+    seen_at: Moment
     start: _Seconds | None = None
     end: _Seconds | None = None
     is_visit: bool = False
-    box: tuple[_Pixels, _Pixels, _Pixels, _Pixels]
+    box: tuple[Pixels, Pixels, Pixels, Pixels]
     pose: tuple[FiniteFloat, Annotated[int, Field(ge=-4, le=4)], FiniteFloat, FiniteFloat]
     is_face: bool = True
     person_id: Id | None = None
@@ -43,7 +44,7 @@ class SightingLine(BaseModel):
     rejected: list[Id] = []  # persons
     group_id: str | None = Field(None, pattern="^[0-7][0-9a-f]{15}$")
     apart: bool = False
-    points: list[tuple[_Pixels, _Pixels] | None] = Field(min_length=COUNT, max_length=COUNT)
+    points: list[tuple[Pixels, Pixels] | None] = Field(min_length=COUNT, max_length=COUNT)
     image: bytes
 
     @classmethod
@@ -55,10 +56,13 @@ class SightingLine(BaseModel):
             vars(one) | vars(one.occasion) | named | own | {"points": points, "image": face.image}
         )
 
+    def face(self) -> StoredFace:
+        points = np.array([point or (np.nan, np.nan) for point in self.points])
+        return StoredFace(self.image, points, np.zeros(COUNT, bool))
+
     def capture(self, engine: Engine) -> Capture:
         occasion = Occasion(self.source, self.origin, self.seen_at, self.start, self.end, self.is_visit)
-        points = np.array([point or (np.nan, np.nan) for point in self.points])
-        face = StoredFace(self.image, points, np.zeros(COUNT, bool))
+        face = self.face()
         seen = replace(engine.observe_stored(face), box=Box(*self.box), pose=Pose(*self.pose), is_face=self.is_face)
         return Capture(occasion, face, seen)
 
@@ -68,9 +72,6 @@ class SightingLine(BaseModel):
             clean_source(self.source)
         except InputError as error:
             raise ValueError(error.detail) from None
-        five = [self.points[index] for index in FIVE]
-        if None in five or not _FACE_SPANS[0] < np.ptp(np.array(five), axis=0).max() < _FACE_SPANS[1]:
-            raise ValueError("The points are no face's.")
-        if not YEARS.start <= self.seen_at.year <= YEARS.stop or (self.start is None) != (self.end is None):
-            raise ValueError("The times are impossible.")
+        if any(self.points[index] is None for index in FIVE) or (self.start is None) != (self.end is None):
+            raise ValueError("A point or a time is missing.")
         return self

@@ -17,6 +17,7 @@ from markovface.services.export_file import Record
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.services.wiring import Services
 from markovface.storage.database import Database, Store
+from markovface.storage.patience import patiently
 from markovface.storage.persons import Listing
 from markovface.storage.transaction import Contents
 
@@ -35,6 +36,7 @@ class Imported:
     note: str | None = None  # about the collection
 
 
+@patiently()
 def export(
     database: Database,
     collection: str,
@@ -74,12 +76,17 @@ def other_collections(database: Database) -> int:
         return transaction.collections.totals()[0] - 1
 
 
+@patiently()
 def import_(services: Services, collection: str, path: Path, progress: Progress, *, merge: bool) -> Imported:
     """The whole file is checked first. Then each person arrives whole, and what is already there is not added again.
 
     A collection that does not exist is made. It, or one that is still untouched, takes the file's settings.
     """
-    summary, result, arrived = export_file.check(path), Imported(), dict[str, str]()
+    summary, result, arrived = (
+        export_file.check(path, services.engines.store.general().mean),
+        Imported(),
+        dict[str, str](),
+    )
     result.note = _prepare(services, collection, summary.settings)
     gallery, ids = services.within(collection).gallery, summary.person_ids
     arrivals = in_order(
