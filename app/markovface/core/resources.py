@@ -1,8 +1,11 @@
 """What the program finds around it: the folders that ship with the code, processor cores, and its parent."""
 
+import math
 import multiprocessing
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,7 +23,24 @@ def release() -> str:
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may run on, but no more than its container's quota is worth."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *map(math.ceil, cpu_quotas())])
+
+
+def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
+    """In cores: that of this process's control group and of each above it, in version 2 or 1."""
+    with suppress(OSError):
+        for _, controllers, path in (
+            line.split(":", 2) for line in (root / "proc/self/cgroup").read_text().splitlines()
+        ):
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            names, own = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",), Path(path[1:])
+            for folder in (root / "sys/fs/cgroup" / controllers / group for group in (own, *own.parents)):
+                with suppress(OSError, ValueError):  # no such group is mounted, or its quota is "max"
+                    quota, period = map(int, " ".join((folder / name).read_text() for name in names).split())
+                    yield from [quota / period] if quota > 0 else []
 
 
 def follow_parent() -> None:
