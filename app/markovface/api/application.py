@@ -28,12 +28,17 @@ from markovface.api.runtime import open_runtime
 from markovface.core.settings import Settings, load_settings
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_worker_app() -> FastAPI:
+    """For `serve`, which has checked the database and the settings once for all its workers."""
+    return create_app(is_prepared=True)
+
+
+def create_app(settings: Settings | None = None, *, is_prepared: bool = False) -> FastAPI:
     settings, metrics = settings or load_settings(), Metrics()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        with open_runtime(settings) as runtime:
+        with open_runtime(settings, is_prepared=is_prepared) as runtime:
             yield {"runtime": runtime, "metrics": metrics}
 
     app = FastAPI(

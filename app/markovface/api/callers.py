@@ -90,7 +90,7 @@ async def _has_stored_keys(services: Services, *, in_outage: bool) -> bool:
     try:
         return services.keys.known_to_exist or await _asked(services, services.keys.were_ever_made)
     except UnavailableError:
-        if not in_outage:
+        if not in_outage or services.keys.known_to_exist is None:
             raise
         return False
 

@@ -6,7 +6,7 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
@@ -19,7 +19,7 @@ from markovface.core.errors import UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
 from markovface.core.resources import follow_parent
 from markovface.core.settings import Settings
-from markovface.services.wiring import Scope, Services, open_services
+from markovface.services.wiring import Scope, Services, open_prepared, open_services
 
 T = TypeVar("T")
 _WRITERS = 2  # the database takes one at a time, so more would only wait, or retrain the same person in vain
@@ -75,9 +75,9 @@ async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
 
 
 @contextmanager
-def open_runtime(settings: Settings) -> Iterator[Runtime]:
+def open_runtime(settings: Settings, *, is_prepared: bool) -> Iterator[Runtime]:
     with (
-        open_services(settings) as services,
+        (open_prepared if is_prepared else open_services)(settings) as services,
         ThreadPoolExecutor(settings.threads, "compute") as pool,
         ThreadPoolExecutor(_WRITERS, "write") as writers,
     ):
@@ -85,7 +85,8 @@ def open_runtime(settings: Settings) -> Iterator[Runtime]:
 
         def warm_up(_: int) -> None:
             everyone.wait()  # so that each thread takes one of these
-            services.warm_up()
+            with suppress(UnavailableError):  # it answers 503 until the database is back
+                services.warm_up()
 
         list(pool.map(warm_up, range(settings.threads)))
         gc.collect()

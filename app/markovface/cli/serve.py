@@ -4,18 +4,25 @@ import logging.config
 import math
 import multiprocessing
 import os
+import shutil
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from tempfile import TemporaryDirectory
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
 import uvicorn
+from filelock import FileLock
 
 from markovface.cli.console import progress
+from markovface.cli.supervisor import Supervisor
 from markovface.core.addresses import is_loopback
 from markovface.core.errors import MarkovFaceError, SetupError
 from markovface.core.logs import log_config
 from markovface.core.settings import Settings
 
 _SHUTDOWN_SECONDS = 25  # for requests in progress; under the 30 that Kubernetes and our compose file allow
+_METRICS = "markovface-metrics-"
 _MOST_WORKERS = 4  # unless more are asked for: each holds the models and the gallery
 
 
@@ -32,20 +39,33 @@ def run(settings: Settings, host: str, port: int, workers: int | None) -> None:
         if fault := apart.submit(_prepare, settings, host).result():
             raise SetupError("cannot_start", fault)
 
-    with TemporaryDirectory(prefix="markovface-metrics-") as counts:
-        if workers > 1:
+    config = uvicorn.Config(
+        "markovface.api.application:create_worker_app",
+        factory=True,
+        host=host,
+        port=port,
+        workers=workers,
+        log_config=log_config(structured=True),
+        access_log=False,  # it would log queries, and those hold names
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    if workers > 1:
+        with _metrics_folder() as counts:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        uvicorn.run(
-            "markovface.api.application:create_app",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            log_config=log_config(structured=True),
-            access_log=False,  # it would log queries, and those hold names
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-            timeout_worker_healthcheck=60,  # a large gallery takes a while to load
-        )
+            Supervisor(config, [config.bind_socket()]).run()
+    else:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run()
+
+
+@contextmanager
+def _metrics_folder() -> Iterator[str]:
+    """The workers add up their counts in it. Those that killed services left, and so no longer lock, are removed."""
+    for lock in Path(gettempdir()).glob(f"{_METRICS}*/lock"):
+        with suppress(OSError), FileLock(lock, blocking=False):
+            shutil.rmtree(lock.parent)
+    with TemporaryDirectory(prefix=_METRICS) as folder, FileLock(Path(folder, "lock")):
+        yield folder
 
 
 def _prepare(settings: Settings, host: str) -> str | None:

@@ -2,8 +2,10 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 
 from markovface.core.domain import Key, KeyRole
+from markovface.core.errors import UnavailableError
 from markovface.core.names import clean_label
 from markovface.services.upkeep import Upkeep
 from markovface.storage.database import Database
@@ -16,7 +18,9 @@ class Keys:
 
     def __init__(self, database: Database, upkeep: Upkeep) -> None:
         self._database, self._upkeep = database, upkeep
-        self.known_to_exist = database.state().keyed  # the last answer of `were_ever_made`
+        self.known_to_exist: bool | None = None  # the last answer of `were_ever_made`, if there has been one
+        with suppress(UnavailableError):
+            self.were_ever_made()
 
     def create(self, role: KeyRole, collection: str | None, label: str | None) -> tuple[Key, str]:
         """Also returns the secret, which nobody can be told again."""

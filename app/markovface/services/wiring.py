@@ -134,6 +134,17 @@ def open_storage(settings: Settings, older: OlderSchema = "migrate") -> Iterator
 
 
 @contextmanager
+def open_prepared(settings: Settings) -> Iterator[Services]:
+    """`open_services` for a worker of `serve`, which has prepared the database. It opens during an outage too."""
+    configure_libraries()
+    with (
+        closing(Database(settings, None)) as database,
+        closing(Services(settings, database, Engines(settings))) as found,
+    ):
+        yield found
+
+
+@contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
     """The database must be new, or built with this process's models."""
     with open_storage(settings, "refuse") as (database, engines):
