@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -15,6 +14,8 @@ from typing import Any
 
 import httpx
 import psutil
+
+from benchmarks.cluster import free_port
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Timing:
 
 class Service:
     def __init__(self, port: int, process: psutil.Process) -> None:
-        self.seconds_to_ready = 0.0
+        self.seconds_to_ready, self.pid = 0.0, process.pid
         self.port, self.url, self._process = port, f"http://127.0.0.1:{port}", process
         self._connection = HTTPConnection("127.0.0.1", port)
         self._used = 0.0
@@ -65,9 +66,7 @@ class Service:
 
 @contextmanager
 def serving(data_dir: Path, cores: Sequence[int], workers: int | None = None, /, **settings: str) -> Iterator[Service]:
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "markovface", "serve", "--port", str(port)]
     command += ["--workers", str(workers)] if workers else []
     started = time.perf_counter()

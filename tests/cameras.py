@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import av
 from PIL import Image
 
+from benchmarks.cluster import free_port
 from tests.conftest import eventually
-from tests.databases import free_port
 from tests.faces import saved
 from tests.videos import scene
 

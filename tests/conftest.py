@@ -7,6 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 from hypothesis import settings as hypothesis_settings
 
+from benchmarks.cluster import Cluster
 from markovface.api.application import create_app
 from markovface.core.domain import FeatureKind, quietly
 from markovface.core.settings import Settings
@@ -37,7 +38,7 @@ def pytest_configure(config):
     # Nor may a hub or its cache decide which features a test gets.
     os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(Path(__file__).parent / "no-hub"))
     if config.getoption("postgres") or config.getoption("pgvector"):
-        databases.cluster = databases.Cluster(config.getoption("pgvector"))
+        databases.cluster = Cluster(config.getoption("pgvector"))
         config.add_cleanup(databases.cluster.remove)
 
 

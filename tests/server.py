@@ -8,9 +8,15 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.databases import free_port, storage
+from benchmarks.cluster import free_port
+from tests.databases import storage
 
 COMMAND = (sys.executable, "-m", "markovface")
+
+
+def after(code):
+    """The command, with this run first."""
+    return sys.executable, "-c", f"{code}; from markovface.cli.main import main; main()"
 
 
 def environment(data_dir, **settings):
@@ -24,13 +30,15 @@ def run(*arguments, data_dir, command=COMMAND, env=None, **settings):
 
 
 @contextmanager
-def server(data_dir, *, workers=1, port=None, command=COMMAND, log=subprocess.DEVNULL, wait=True, **settings):
+def server(
+    data_dir, *, workers=1, host="127.0.0.1", port=None, command=COMMAND, log=subprocess.DEVNULL, wait=True, **settings
+):
     """A client, with the server's process as its `process`."""
     port = port or free_port()
-    line = [*command, "serve", "--port", str(port), *(["--workers", str(workers)] if workers else [])]
+    line = [*command, "serve", "--host", host, "--port", str(port), *(["--workers", str(workers)] if workers else [])]
     with (
         subprocess.Popen(line, env=environment(data_dir, **settings), stdout=log, stderr=log) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
+        httpx.Client(base_url=f"http://{host}:{port}", timeout=60, trust_env=False) as client,
     ):
         client.process = process
         try:

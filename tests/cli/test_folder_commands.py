@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.cluster import free_port
 from markovface import MarkovFace
 from markovface.cli.parallel import Lanes
-from tests.databases import free_port, sql
+from tests.databases import sql
 from tests.faces import detected_points, group_photo, no_face, orl, points_file
 from tests.server import COMMAND, environment, run, server
 from tests.videos import encoded, summary, walk

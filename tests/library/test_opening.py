@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from benchmarks.cluster import free_port
 from markovface import ForbiddenError, MarkovFace, SetupError, TooLargeError, UnavailableError, UnknownKeyError
-from tests.databases import free_port, sql, storage
+from tests.databases import sql, storage
 from tests.faces import orl
 from tests.library.conftest import DOOR_KEY, KEY
 from tests.library.test_both_ways import failure

@@ -12,11 +12,12 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from benchmarks.cluster import free_port
 from markovface import MarkovFace, SetupError
 from markovface.core.resources import cpu_quotas
 from tests import databases
 from tests.conftest import eventually, lacking, serving
-from tests.databases import free_port, sql, storage
+from tests.databases import sql, storage
 from tests.faces import enroll, made, named, orl, problem, send_enroll
 from tests.server import run, server
 from tests.sightings import keep_person, settled
@@ -57,7 +58,7 @@ def test_a_frozen_server_gives_every_waiting_request_a_503(tmp_path):
             *[lambda: client.post("/persons", json={"name": "a"})] * 12,
             *(lambda: client.get("/readyz"), lambda: client.get("/persons")),
         ]
-        postmaster = int((databases.cluster.folder / "data" / "postmaster.pid").read_text().split()[0])
+        postmaster = databases.cluster.pid
         with frozen(postmaster), frozen(*children(postmaster)):
             for reply in pool.map(lambda call: call(), calls):
                 problem(reply, 503, "database_unavailable")
