@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 from fastapi import Depends, Request, Response
 from fastapi.dependencies.utils import get_flat_params
-from fastapi.params import Form
+from fastapi.params import File, Form
 from fastapi.routing import APIRoute
-from starlette.types import Message
 
+from markovface.api.bodies import is_multipart
 from markovface.api.callers import Role, identify
-from markovface.core.errors import InputError, TooLargeError, quoted
-from markovface.core.limits import MAX_JSON_BYTES
+from markovface.core.errors import InputError, quoted
+from markovface.core.limits import MAX_BASE64_BYTES, MAX_JSON_BYTES
 
 F = TypeVar("F", bound=Callable[..., Any])
 COLLECTION = "collection"  # the query parameter
@@ -58,6 +58,12 @@ class GuardedRoute(APIRoute):
     def check_query(self, request: Request) -> None:
         """CompreFace's clients send parameters that nobody knows."""
 
+    def base64_files(self, request: Request) -> list[str]:
+        """The file parts that this request sends in JSON instead, as CompreFace's clients may."""
+        is_json = request.headers.get("content-type", "").lower().startswith("application/json")
+        parts = self.dependant.body_params if is_json else []
+        return [field.alias for field in parts if isinstance(field.field_info, File)]
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler, policy = super().get_route_handler(), self.policy
 
@@ -68,8 +74,10 @@ class GuardedRoute(APIRoute):
                 if policy.scoped:
                     request.state.collection = caller.reach(_named_collection(request))
             self.check_query(request)
-            is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
-            return await handler(_limited(request, policy.upload_limit if is_upload else MAX_JSON_BYTES))
+            files = self.base64_files(request)
+            limit = policy.upload_limit if is_multipart(request) else MAX_BASE64_BYTES if files else MAX_JSON_BYTES
+            with request.state.runtime.bodies.limited(request, limit, files) as limited:
+                return await handler(limited)
 
         return guarded
 
@@ -82,6 +90,9 @@ class StrictRoute(GuardedRoute):
 
     def check_query(self, request: Request) -> None:
         _refuse_unknown("query parameter", request.query_params, self._query_names)
+
+    def base64_files(self, request: Request) -> list[str]:
+        return []
 
     async def _check_body(self, request: Request) -> None:
         if self._form_names:
@@ -127,21 +138,3 @@ def _named_collection(request: Request) -> str | None:
     if len(names) > 1 or not all(name.strip() for name in names):
         raise InputError("invalid_request", f"`{COLLECTION}` is the name of one collection.")
     return next(iter(names), None)
-
-
-def _limited(request: Request, limit: int) -> Request:
-    """The same request, but reading more than `limit` bytes of it fails, whether it declares its length or not."""
-    received = 0
-
-    def check(size: int) -> None:
-        if size > limit:
-            raise TooLargeError("request_too_large", f"The request is larger than {limit >> 20} MB.")
-
-    async def counted() -> Message:
-        nonlocal received
-        message = await request.receive()
-        check(received := received + len(message.get("body", b"")))
-        return message
-
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, counted)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, Literal, NamedTuple
@@ -54,7 +54,10 @@ class Operations:
         text, scope = options.shortlist, self._within(options.false_match_rate)
         states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
         keeping = self._keeping(scope, options, options.seconds, lambda: hashlib.sha256(image.data).hexdigest())
-        photo, query = photo_of(image, box, landmarks, options), Query(options.mode, states, options.top_k)
+        photo, query = (
+            photo_of(image, box, landmarks, options),
+            Query(options.mode, states, options.top_k, explain=options.explain),
+        )
         found = scope.recognition.recognize(photo, query, keeping.of_photo() if keeping else None)
         reply = replies.recognition(found, options)
 
@@ -87,7 +90,7 @@ class Operations:
         photo = photo_of(image, box, None, options)
         return replies.verification(self._within(options.false_match_rate).recognition.verify(photo, against, select))
 
-    def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Turn]:
+    def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Generator[Turn]:
         """The events of each short step of the work. Most steps have none."""
         from markovface.vision.video.decode import video_digest  # noqa: PLC0415 - FFmpeg is slow to load
 
@@ -107,7 +110,9 @@ class Operations:
         if keeping:
             yield Turn([], writes_next=True)
             keeping.store([])
-        yield Turn([Event(type="done", duration=round(step.time, 3), min_face=step.min_face)])
+        yield Turn(
+            [Event(type="done", duration=round(step.time, 3), min_face=step.min_face, skipped_frames=step.skipped)]
+        )
 
     def index(self, video: BinaryIO, filename: str, options: VideoOptions) -> Iterator[Event]:
         for turn in self.index_steps(video, filename, options):

@@ -16,7 +16,7 @@ from markovface.core.errors import MarkovFaceError, UnavailableError, invalid_re
 
 MEDIA_TYPE = "application/problem+json"
 _NO_ROUTE = {404: "not_found", 405: "method_not_allowed"}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
 def failure(

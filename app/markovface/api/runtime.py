@@ -13,12 +13,15 @@ from fastapi import Depends, Request
 
 from markovface.api.administration import Administration
 from markovface.api.archive import Archive
+from markovface.api.bodies import Bodies
 from markovface.api.callers import Role
 from markovface.api.operations import Operations
 from markovface.core.errors import UnavailableError
 from markovface.core.limits import MAX_VIDEOS_AT_ONCE, MAX_WAITING_REQUESTS
+from markovface.core.memory import Budget
 from markovface.core.resources import follow_parent
 from markovface.core.settings import Settings
+from markovface.services.repeater import Repeater
 from markovface.services.wiring import Scope, Services, open_prepared, open_services
 
 T = TypeVar("T")
@@ -50,7 +53,8 @@ class Runtime:
 
     def __init__(self, services: Services, computers: ThreadPoolExecutor, writers: ThreadPoolExecutor) -> None:
         self.services, self.administration = services, Administration(services)
-        self._computers, self._writers = computers, writers
+        self._computers, self._writers, self.budget = computers, writers, Budget()
+        self.bodies = Bodies()
         self._photos, self._writes, self._videos = map(_Queue, ("photos", "changes", "videos"))
         services.archivist.is_busy = lambda: self._photos.admitted > 0
 
@@ -60,7 +64,7 @@ class Runtime:
 
     async def in_turn(self, work: Callable[[], T]) -> T:
         """Computes work that has already been admitted."""
-        return await _run(self._computers, work)
+        return await _run(self._computers, self.budget.job()(work))
 
     async def write(self, work: Callable[[], T]) -> T:
         with self._writes.place(MAX_WAITING_REQUESTS):
@@ -93,9 +97,12 @@ def open_runtime(settings: Settings, *, is_prepared: bool) -> Iterator[Runtime]:
         gc.freeze()  # or a request now and then waits for a sweep over the whole gallery
         services.keep_up()
         follow_parent()
+        runtime = Runtime(services, pool, writers)
+        (resting := Repeater(runtime.budget.rest, 1)).start()
         try:
-            yield Runtime(services, pool, writers)
+            yield runtime
         finally:
+            resting.stop(0)
             gc.unfreeze()
 
 

@@ -1,6 +1,6 @@
 """File parts of a request."""
 
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from fastapi import UploadFile
 from pydantic import BeforeValidator
@@ -23,12 +23,22 @@ OptionalFile = Annotated[UploadFile | None, BeforeValidator(_chosen)]
 Files = Annotated[list[UploadFile], BeforeValidator(_all_chosen)]
 
 
-def read_upload(file: UploadFile) -> Upload:
-    """Blocks, so call it from `Runtime.compute`: a waiting request then holds no photo in memory.
+class _Spooled(Upload):
+    """Its bytes stay in the request's file, and are read whenever they are asked for."""
 
-    A file past the limit is only read far enough to be refused.
-    """
-    return Upload((file.filename or "upload").replace("\0", ""), file.file.read(MAX_IMAGE_BYTES + 1))
+    def __init__(self, file: UploadFile) -> None:
+        vars(self).update(filename=(file.filename or "upload").replace("\0", ""), file=file.file)
+
+    @property
+    def data(self) -> bytes:
+        file: BinaryIO = vars(self)["file"]
+        file.seek(0)
+        return file.read(MAX_IMAGE_BYTES + 1)
+
+
+def read_upload(file: UploadFile) -> Upload:
+    """Use it within `Runtime.compute`. A file past the limit is only read far enough to be refused."""
+    return _Spooled(file)
 
 
 def read_optional(file: UploadFile | None) -> Upload | None:

@@ -27,6 +27,10 @@ class TooLargeError(InputError):
     """The request is past a stated limit."""
 
 
+class StalledError(InputError):
+    """The request stopped coming."""
+
+
 class RefusedError(InputError):
     """An enrollment with one or more unusable files."""
 

@@ -30,6 +30,7 @@ class Query:
     shortlist: int | Literal["auto", "all"] = "auto"
     top_k: int = 5
     false_match_rate: float | None = None  # in place of the recognizer's own
+    explain: bool = False  # whether the chain will be shown
 
     def states(self, persons: int) -> int:
         """The most states that the chain may have."""

@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from enum import Enum, auto
 from pathlib import PureWindowsPath
 
-import numpy as np
-
 from markovface.core.domain import Details, Metadata, Person, Reason, Sample, Select, Upload
 from markovface.core.errors import InputError, NotFoundError, RefusedError, TooLargeError
 from markovface.core.limits import MAX_PHOTOS_PER_REQUEST
@@ -129,7 +127,7 @@ class Enrollment:
             faces, refusals = [], []
             for sample in samples:
                 try:
-                    faces.append(_study(sample, now))
+                    faces.append(_study(sample, math.inf, now))
                 except InputError as error:
                     refusals.append(error)
             return Examined(request, now.status, _matched(faces, now), refusals)
@@ -142,7 +140,7 @@ class Enrollment:
         def attempt(now: Snapshot) -> Enrolled:
             faces = examined.faces
             if now.status.tag != examined.status.tag:
-                faces = _matched([_study(face.sample, now) for face in faces], now)
+                faces = _matched([_study(face.sample, math.inf, now) for face in faces], now)
             elif now.status != examined.status:  # somebody who was enrolled in the meantime may be the same person
                 faces = _matched(faces, now)
             planner = _Planner(replace(examined, faces=faces), now)
@@ -168,22 +166,25 @@ def _examine(request: Request, now: Snapshot) -> Examined:
     faces = []
     for image, marks in zip(request.images, labels, strict=True):
         try:
-            (found,) = one_face(
-                Photo(image, marks, request.box, request.min_face), now.engine.finder, request.select
-            ).faces
-            labelled = landmarks.known(marks.labels.shape) if marks else np.zeros(landmarks.COUNT, bool)
-            filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data)
-            stored = cut_out(found.marks, labelled)
-            sample = Sample(uuid.uuid4().hex, filename, digest.hexdigest(), stored, datetime.now(UTC))
-            faces.append(_study(sample, now, found.log_odds))
+            faces.append(
+                _study(*_cut_out(Photo(image, marks, request.box, request.min_face), request.select, now), now)
+            )
             if len(faces) > _MOST_CACHED_FACES:
                 faces[-1].study.marks.frame.release()
         except InputError as error:
-            refusals.append(error)
+            refusals.append(InputError(error.code, error.cause, error.filename))  # whose traceback holds no photo
     return Examined(replace(request, images=(), landmarks=()), now.status, _matched(faces, now), refusals)
 
 
-def _study(sample: Sample, now: Snapshot, log_odds: float = math.inf) -> _Face:
+def _cut_out(photo: Photo, select: Select, now: Snapshot) -> tuple[Sample, float]:
+    """Also the finder's log odds. The photo is let go of before the next is decoded."""
+    (found,), image = one_face(photo, now.engine.finder, select).faces, photo.upload
+    labelled = landmarks.known(photo.labels.labels.shape) if photo.labels else None
+    filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data).hexdigest()
+    return Sample(uuid.uuid4().hex, filename, digest, cut_out(found.marks, labelled), datetime.now(UTC)), found.log_odds
+
+
+def _study(sample: Sample, log_odds: float, now: Snapshot) -> _Face:
     study = now.engine.study(sample.face, log_odds)
     if not study.observation.is_face:
         detail = "No face was found for certain. If there is one, send landmarks with the photo: the two eyes will do."

@@ -1,5 +1,6 @@
 """The faces of an uploaded photo."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -16,6 +17,7 @@ from markovface.vision.labels.pairing import LabelFile, blaming
 
 F = TypeVar("F")
 G = TypeVar("G")
+WHOLE_PHOTO = Box(0, 0, math.inf, math.inf)  # as a `Photo.box`
 _LEAST_BOX = 8  # pixels
 
 
@@ -52,12 +54,13 @@ def faces_in(photo: Photo, finder: FaceFinder, *, colour: bool = True) -> Scene[
             labels = photo.labels.labels.in_pixels(picture.width, picture.height)
             faces = [aligned_face(labelled_alignment(finder, picture, labels))]
     elif photo.box:
-        inside = photo.box.intersection(picture.bounds)
-        if min(inside.width, inside.height) < _LEAST_BOX or inside.area < photo.box.area / 4:
+        box = picture.bounds if photo.box is WHOLE_PHOTO else photo.box
+        inside = box.intersection(picture.bounds)
+        if min(inside.width, inside.height) < _LEAST_BOX or inside.area < box.area / 4:
             size = f"{picture.width}x{picture.height}"
             detail = f"The box must lie in the {size} photo, and be at least {_LEAST_BOX} pixels a side."
             raise InputError("bad_box", detail, photo.upload.filename)
-        faces = [finder.in_box(picture, photo.box)]
+        faces = [finder.in_box(picture, box)]
     else:
         min_face = round(finder.min_face_height(picture, photo.min_face))
         faces = finder.find(picture, min_face=photo.min_face)

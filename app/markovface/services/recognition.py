@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from markovface.core.domain import Select, StoredFace
-from markovface.core.errors import ConflictError, InputError, OutdatedError
-from markovface.core.limits import MAX_STATES
+from markovface.core.errors import ConflictError, InputError, OutdatedError, TooLargeError
+from markovface.core.limits import MAX_CANDIDATES_IN_ALL, MAX_EXPLAINED, MAX_STATES
 from markovface.pipeline.engine import Engine
 from markovface.pipeline.fitting import Face
 from markovface.pipeline.index import Index, MemoryIndex
@@ -18,6 +18,7 @@ from markovface.pipeline.stored_face import cut_out
 from markovface.services.faces import Photo, Scene, faces_in, one_face
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.services.keeping import Seen
+from markovface.vision.geometry import landmarks
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Recognition:
                 raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
             engine = now.engine
             scene = faces_in(photo, engine.finder, colour=engine.sees_colour or occasion is not None)
+            _check_size(len(scene.faces), len(now.index), query)
             found, seen = _identified(scene, engine, now.index, now.model_of, query), []
             if occasion:
                 for face, one in zip(scene.faces, found.faces, strict=True):
@@ -64,23 +66,22 @@ class Recognition:
 
         def compare(now: Snapshot) -> Scene[Identification]:
             engine = now.engine
-            scene = one_face(photo, engine.finder, select, partial=not engine.observer.embedder.needs_shape)
             if isinstance(against, str):
                 index, model_of = self._alone(against, now), now.model_of
             else:
-                index, model_of = engine.gallery_of(engine.study(one_face(against, engine.finder, select).faces[0]))
+                index, model_of = _as_gallery(against, engine, select)[1]
+            scene = one_face(photo, engine.finder, select, partial=not engine.observer.embedder.needs_shape)
             return scene.with_faces([engine.identify(scene.faces[0], index, model_of, Query())])
 
         return self.gallery.with_snapshot(compare)
 
-    def compare_all(self, photo: Photo, reference: Photo | StoredFace) -> tuple[FaceObservation, Scene[Identification]]:
+    def compare_all(
+        self, photo: Photo, reference: Photo | StoredFace
+    ) -> tuple[Scene[FaceObservation], Scene[Identification]]:
         """Every face of a photo against one other face. Also returns that one."""
         engine = self.gallery.snapshot().engine
-        study = engine.study(
-            one_face(reference, engine.finder, Select.ONLY).faces[0] if isinstance(reference, Photo) else reference
-        )
-        scene = faces_in(photo, engine.finder, colour=engine.sees_colour)
-        return study.observation, _identified(scene, engine, *engine.gallery_of(study), Query())
+        source, gallery = _as_gallery(reference, engine, Select.ONLY)
+        return source, _identified(faces_in(photo, engine.finder, colour=engine.sees_colour), engine, *gallery, Query())
 
     def _alone(self, person_id: str, now: Snapshot) -> Index:
         with self.gallery.store.read() as contents:
@@ -91,6 +92,27 @@ class Recognition:
         if entry is None:
             raise OutdatedError
         return MemoryIndex([entry])
+
+
+def _as_gallery(
+    reference: Photo | StoredFace, engine: Engine, select: Select
+) -> tuple[Scene[FaceObservation], tuple[Index, ModelOf]]:
+    """The result holds no photo, so two large ones are never in memory together. A stored face has no scene."""
+    scene: Scene[Face] | Scene[StoredFace]
+    scene = (
+        one_face(reference, engine.finder, select) if isinstance(reference, Photo) else Scene(0, 0, None, [reference])
+    )
+    study = engine.study(scene.faces[0])
+    return scene.with_faces([study.observation]), engine.gallery_of(study)
+
+
+def _check_size(faces: int, persons: int, query: Query) -> None:
+    """The limits on a chain and on candidates hold for all of a photo's faces together."""
+    states = query.states(persons)
+    if faces * states**2 > MAX_STATES**2 or faces * min(query.top_k, persons) > MAX_CANDIDATES_IN_ALL:
+        raise TooLargeError("reply_too_large", f"For {faces} faces that is too much. Lower `shortlist` or `top_k`.")
+    if query.explain and faces * states * (states + landmarks.COUNT) > MAX_EXPLAINED:
+        raise TooLargeError("reply_too_large", "These chains are too large to explain. Lower `shortlist`.")
 
 
 def _identified(

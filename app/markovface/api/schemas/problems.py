@@ -10,6 +10,7 @@ from markovface.core.errors import MarkovFaceError
 
 _STATUSES: dict[type[MarkovFaceError], int] = {
     errors.TooLargeError: 413,
+    errors.StalledError: 408,
     errors.InputError: 422,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,

@@ -31,6 +31,9 @@ _MIN_SCORE = 0.5  # to be reported
 _CLEAR_SCORE = 0.85  # for a face of _CLEAR_HEIGHT to need no second look
 _MIN_LOGIT = math.log(_CANDIDATE_SCORE**2 / (1 - _CANDIDATE_SCORE**2))  # of both factors, for such a score
 _SAME_FACE = (1.0, 1.0)  # face units between two hits on one face, and the log of their ratio of sizes
+_TILE = 864  # pixels along a side, at most
+_TILE_OVERLAP = 128  # the coarse scan finds the faces that are larger
+_MOST_VIEW_PIXELS = _TILE**2
 _TIGHT_SIDE = 128  # pixels. A smaller view gets a margin, since its face may fill it
 _STRIDES = (8, 16, 32)  # pixels between the cells of each output. The input's sides are multiples of the last
 # Its score is an overlap rather than a probability. Times this gain, the logit of 0.8, which clear faces pass,
@@ -89,7 +92,19 @@ def _scan(network: Network, picture: Picture, zoom: float, roll: float) -> list[
     width, height = (
         math.ceil(side / multiple + 0.15 * (side < _TIGHT_SIDE)) * multiple for side in (extent.width, extent.height)
     )
-    return _look(network, picture, Similarity(turn.factor, complex(width, height) / 2 - extent.centre), width, height)
+    shift = complex(width, height) / 2 - extent.centre
+    if width * height <= _MOST_VIEW_PIXELS:
+        return _look(network, picture, Similarity(turn.factor, shift), width, height)
+    (lefts, across), (tops, down) = _tiles(width), _tiles(height)
+    views = (Similarity(turn.factor, shift - complex(left, top)) for left in lefts for top in tops)
+    return [found for view in views for found in _look(network, picture, view, across, down)]
+
+
+def _tiles(length: int) -> tuple[list[int], int]:
+    """Where each begins along one side, and their length. The network keeps memory for the largest view it has seen."""
+    count = max(math.ceil((length - _TILE_OVERLAP) / (_TILE - _TILE_OVERLAP)), 1)
+    size = math.ceil((length + (count - 1) * _TILE_OVERLAP) / count / _STRIDES[-1]) * _STRIDES[-1]
+    return np.linspace(0, length - size, count).round().astype(int).tolist(), size
 
 
 def _look(network: Network, picture: Picture, to_view: Similarity, width: int, height: int) -> list[Detection]:
