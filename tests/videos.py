@@ -40,7 +40,7 @@ def encoded(
         stream = container.add_stream(codec, rate=rate, options=codec_options)
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt, stream.bit_rate = "gray" if codec == "gif" else "yuv420p", 1_500_000
-        stream.codec_context.time_base = Fraction(1, 1000)
+        stream.codec_context.time_base = Fraction(1, rate if codec == "mpeg2video" else 1000)
         if rotation is not None:
             stream.set_display_rotation(rotation, hflip=mirrored)
         for index, pixels in enumerate(frames):

@@ -50,6 +50,7 @@ class Step:
     duration: float | None  # as the file declares it
     tracks: Sequence[IndexedTrack]  # those that ended in this step
     min_face: int | None
+    skipped: int = 0  # damaged frames, in the last step
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Indexing:
                 ended, until = tracker.step(frame), frame.until
                 if ended or frame.picture or count % _FRAMES_A_STEP == 0:
                     yield Step(frame.time, video.duration, namer.named(ended, tracker.active), tracker.min_face)
-            yield Step(until, until, namer.named(tracker.finish(), []), tracker.min_face)
+            yield Step(until, until, namer.named(tracker.finish(), []), tracker.min_face, video.skipped)
 
 
 class _Namer:

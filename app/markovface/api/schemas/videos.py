@@ -55,6 +55,7 @@ class Event(BaseModel):
     time: float | None = None
     duration: float | None = None
     min_face: int | None = None
+    skipped_frames: int | None = None
     track: Track | None = None
     error: Problem | None = None
 
@@ -64,14 +65,16 @@ class VideoIndex(BaseModel):
 
     duration: float
     min_face: int | None = Field(description="The height of the smallest face sought, in pixels.")
+    skipped_frames: int = Field(description="Damaged ones, which could not be decoded.")
     tracks: list[Track] = Field(description="In the order of their start.")
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> Self:
         """From a whole stream."""
-        duration, min_face, tracks = 0.0, None, []
+        duration, min_face, skipped, tracks = 0.0, None, 0, []
         for event in events:
+            skipped += event.skipped_frames or 0
             tracks += [event.track] if event.track else []
             duration, min_face = event.duration or duration, event.min_face or min_face
         tracks.sort(key=lambda track: (track.start, track.frames[0].box.x))
-        return cls(duration=duration, min_face=min_face, tracks=tracks)
+        return cls(duration=duration, min_face=min_face, skipped_frames=skipped, tracks=tracks)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
@@ -16,6 +16,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from markovface.core import memory
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError, TooLargeError
 from markovface.core.limits import MAX_VIDEO_BYTES, MAX_VIDEO_FRAMES, MAX_VIDEO_PIXELS, MAX_VIDEO_SECONDS
@@ -23,11 +24,16 @@ from markovface.vision.imaging.picture import Picture
 
 # FFmpeg also reads playlists, which name other files and addresses. So only these formats pass, and no protocol.
 _OPTIONS = {
-    "format_whitelist": "mov,matroska,gif",
+    "format_whitelist": "mov,matroska,gif,avi,mpeg,mpegts,asf,flv",
     "protocol_whitelist": "none",
     "max_pixels": str(MAX_VIDEO_PIXELS),
     "threads": "1",
 }
+_STREAMS = ("mpeg", "mpegts")
+_COUNTED_FROM_ZERO = ("matroska,webm", "flv", "asf")
+_LONGEST_GAP = 600  # seconds between two frames of one recording in such a stream
+_USUAL_RATE = 25  # frames a second
+_BYTES_A_PIXEL = 24  # of the frames that a decoder refers to, and of the picture that is searched
 _UNSET_YEAR = 1970  # a clock that was never set gives this, or 1904
 _THUMBNAIL_SIZE = 48, 27  # width and height in pixels, for finding cuts
 
@@ -56,36 +62,61 @@ class Video:
         self.decoder.options = {"max_pixels": str(MAX_VIDEO_PIXELS)}
         self._to_rgb = VideoReformatter()
         self._start = (container.start_time or 0) / av.time_base
-        self.duration = container.duration / av.time_base if container.duration else None  # a browser's WebM has none
-        self._check_limits(self.duration or 0, self._stream.frames, self._stream.width * self._stream.height)
+        self._declared = _declared_duration(container)
+        self.duration = self._declared or (container.duration or 0) / av.time_base or None  # a browser's WebM has none
+        self.skipped = 0  # damaged frames
+        self.room, self._room_pixels = ExitStack(), 0  # its share of the worker's memory
+        self._check_limits(self._declared or 0, self._stream.frames, self._stream.width * self._stream.height)
+        self._make_room(self._stream.width * self._stream.height)
 
     def frames(self, fps: float) -> Iterator[VideoFrame]:
         """Every frame. The first in each 1/fps seconds has its picture."""
         small, due, time, count = VideoReformatter(), 0.0, -math.inf, 0
-        for count, frame in enumerate(chain.from_iterable(map(self.decoder.decode, self.packets())), 1):
-            if frame.pts is None or max(frame.time - self._start, 0) <= time:
+        zero, usual = self._start, 1 / float(self._stream.guessed_rate or _USUAL_RATE)
+        for count, frame in enumerate(chain.from_iterable(map(self._decoded, self.packets())), 1):
+            stamp = frame.dts if frame.pts is None else frame.pts
+            clock = zero + max(time + usual, 0) if stamp is None else float(stamp * (frame.time_base or 0))
+            if count > 1 and self._container.format.name in _STREAMS and not -1 < clock - zero - time < _LONGEST_GAP:
+                zero = clock - time - usual  # two recordings were joined, and the second has a clock of its own
+            if max(clock - zero, 0) <= time:
                 continue
-            time, picture = max(frame.time - self._start, 0), None
+            time, picture = max(clock - zero, 0), None
             self._check_limits(time, count, frame.width * frame.height)
+            self._make_room(frame.width * frame.height)
             if time >= due - 1e-3:  # containers round their times to milliseconds
                 due = (math.floor((time + 1e-3) * fps) + 1) / fps
                 picture = Picture(self.upright(frame))
             thumbnail = small.reformat(frame, *_THUMBNAIL_SIZE, "rgb24", interpolation="AREA", threads=1).to_ndarray()
             yield VideoFrame(time, time + float((frame.duration or 0) * (frame.time_base or 0)), thumbnail, picture)
         if not count:
-            raise InputError("unreadable_video", "The file holds no frames.", self._filename)
+            raise InputError("unreadable_video", "The file holds no frame that can be decoded.", self._filename)
 
     def packets(self) -> Iterator["av.Packet[Any]"]:
         """For `decoder`. Some demuxers end quietly where a file is cut off, so the time reached is checked."""
         reached = 0.0
         for packet in self._container.demux():
-            if packet.pts is not None and packet.time_base:
-                reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
+                reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base) - max(self._start, 0))
             if packet.stream.index == self._stream.index:
                 yield packet
-        if self.duration and reached < self.duration - 1:
-            detail = f"The file is cut short: it ends after {reached:.1f} of {self.duration:.1f} seconds."
+        if self._declared and reached < self._declared - 1:
+            detail = f"The file is cut short: it ends after {reached:.1f} of {self._declared:.1f} seconds."
             raise InputError("unreadable_video", detail, self._filename)
+
+    def _make_room(self, pixels: int) -> None:
+        """A stream's pictures can grow."""
+        if pixels > self._room_pixels:
+            self.room.enter_context(memory.held(_BYTES_A_PIXEL * (pixels - self._room_pixels)))
+            self._room_pixels = pixels
+
+    def _decoded(self, packet: "av.Packet[Any]") -> list[av.VideoFrame]:
+        """A player goes on after a damaged packet."""
+        try:
+            return self.decoder.decode(packet)
+        except av.FFmpegError:
+            self.skipped += 1
+            self._check_limits(0, self.skipped, 0)
+            return []
 
     def recorded_at(self) -> datetime | None:
         """When the file says that it began."""
@@ -118,6 +149,14 @@ class Video:
             )
 
 
+def _declared_duration(container: InputContainer) -> float | None:
+    """In seconds. An MPEG stream declares none: FFmpeg only guesses it. Matroska counts it from zero, not its start."""
+    if not container.duration or container.format.name in _STREAMS:
+        return None
+    offset = max(container.start_time or 0, 0) if container.format.name in _COUNTED_FROM_ZERO else 0
+    return (container.duration - (offset if offset < container.duration else 0)) / av.time_base
+
+
 def video_digest(file: BinaryIO, filename: str) -> str:
     """The SHA-256 of a file that is not too large."""
     _rewind(file, filename)
@@ -139,11 +178,12 @@ def open_video(file: BinaryIO, filename: str) -> Iterator[Video]:
     try:
         container = av.open(file, "r", options=_OPTIONS, metadata_errors="ignore")
     except (av.FFmpegError, OSError, OverflowError):  # a damaged index makes it seek anywhere
-        detail = "This is not a whole MP4, MOV, MKV, WebM or GIF file. Playlists are not followed."
+        detail = "This is not a whole MP4, MOV, MKV, WebM, AVI, MPEG, WMV, FLV or GIF file. Playlists are not followed."
         raise InputError("unreadable_video", detail, filename) from None
     with container:
         try:
-            yield Video(container, filename)
+            with (video := Video(container, filename)).room:
+                yield video
         except (av.FFmpegError, OSError, OverflowError) as error:
             detail = f"The video is damaged or cut short ({getattr(error, 'strerror', None) or 'bad index'})."
             raise InputError("unreadable_video", detail, filename) from None
