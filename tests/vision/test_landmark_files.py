@@ -16,6 +16,7 @@ FIVE = [[30.5, 50.0], [62.0, 50.25], [46.0, 70.0], [34.0, 86.0], [58.0, 86.0]]
 NAMES = list(landmarks.NAMED)
 ROWS = "".join(f"{x},{y}\n" for x, y in FIVE)
 FLAT = ",".join(str(value) for point in FIVE for value in point)
+PAIRS = ",".join(f"x{i},y{i}" for i in range(5))
 NAMED_ROWS = "".join(f"{name},{x},{y}\n" for name, (x, y) in reversed(list(zip(NAMES, FIVE, strict=True))))
 
 
@@ -29,7 +30,7 @@ def read(filename, text):
     [
         ("a.json", json.dumps({"points": FIVE})),
         ("a.JSON", "\ufeff" + json.dumps({"points": dict(zip(NAMES, FIVE, strict=True)), "tool": "x"})),
-        ("a.pts", "version: 1\r\nn_points:  5\r\n{\r\n" + ROWS.replace(",", " ").replace("\n", "\r\n") + "}"),
+        ("a.pts", "version: 1\r\nn_points:  5\r\n{\r\n" + "".join(f"{x + 1} {y + 1}\r\n" for x, y in FIVE) + "}"),
         ("a.asf", "# c\n5\n" + "".join(f"0 \t4 \t{x / 100} \t{y / 200} \t0 0 1\n" for x, y in FIVE) + "a.jpg\n"),
         ("a.csv", ROWS),
         ("a.CSV", "\ufeffx,y\r\n" + ROWS.replace("\n", "\r\n") + ",\r\n,\r\n"),
@@ -50,6 +51,8 @@ def read(filename, text):
         ("a.csv", "point,x,y\n" + NAMED_ROWS.replace("left_eye", "Left Eye")),
         ("all.csv", f"b.jpg,1,2,3,4,5,6,7,8,9,10\nphotos\\A.JPG,{FLAT}\n"),
         ("all.csv", "name,tag," + ",".join(f"x{i},y{i}" for i in range(5)) + f"\na,0000,{FLAT}\n"),
+        ("all.csv", ",file," + PAIRS + f"\n0,b.jpg,1,2,3,4,5,6,7,8,9,10\n1,a.jpg,{FLAT}\n"),
+        ("all.csv", "person,file," + PAIRS + f"\nAda,b.jpg,1,2,3,4,5,6,7,8,9,10\nAda,a.jpg,{FLAT}\n"),
         ("all.csv", "photo," + ",".join(f"{n}_x,{n}_y" for n in NAMES) + f"\na,{FLAT}\n"),
     ],
 )
@@ -75,6 +78,8 @@ def test_a_hidden_point_keeps_its_place(hidden, index):
         ("a.json", '{"points": {"left_ear": [1, 2]}}', "left_ear"),
         ("a.json", '{"points": [[1e999, 2], [3, 4]]}', "too large"),
         ("a.json", json.dumps({"points": FIVE[:4]}), "4 points"),
+        ("a.json", '{"points": [[NaN, 2], [3, 4]]}', "NaN"),
+        ("all.csv", f"file,{PAIRS.removesuffix(',y4')}\na.jpg,{FLAT.rpartition(',')[0]}", "column"),
         ("a.pts", "n_points: 68\n{\n1 2\n3 4\n}", "announces 68"),
         ("a.csv", "x,y\n" + ROWS.replace("30.5", "#REF!"), "Line 2 has '#REF!'"),
         ("a.csv", ROWS.replace("70.0", "7o"), "Line 3 has '7o'"),

@@ -1,7 +1,7 @@
 """`markovface enroll`."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,12 +12,12 @@ from markovface.cli.parallel import Lanes
 from markovface.cli.staff_list import StaffList, Subject
 from markovface.core.domain import Details, Select, Upload
 from markovface.core.errors import ConflictError, InputError, RefusedError
-from markovface.core.folders import landmark_file, person_folders
+from markovface.core.folders import label_tables, landmark_file, person_folders
+from markovface.library import inputs
 from markovface.library.client import MarkovFace
 from markovface.library.inputs import printable, read
 
 _BATCH = 10  # photos a request
-_TABLE = "landmarks.csv"
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class _Tally:
     """Sends one batch of photos, and keeps count of what became of them."""
 
     options: Options
+    labels: Mapping[Path, bytes]  # from tables
     persons: set[str] = field(default_factory=set)
     added: int = 0
     known: int = 0
@@ -48,7 +49,7 @@ class _Tally:
         """
         try:
             uploads = [read(photo, photo.name) for photo in photos]
-            options, marks = self.options, _landmarks(photos)
+            options, marks = self.options, _landmarks(photos, self.labels)
             reply = faces.enroll(
                 who.name, uploads, external_id=who.external_id, metadata=who.metadata or None, landmarks=marks,
                 select=options.select, force=options.force, min_face=options.min_face,
@@ -80,7 +81,9 @@ class _Tally:
         """Lists the photos that are to blame, and returns the requests to try next."""
         rest = []
         for photo in photos:
-            own_files = {printable(file.name) for file in (photo, landmark_file(photo)) if file}
+            own_files = {printable(file.name) for file in (photo, landmark_file(photo)) if file} | {
+                printable(f"{photo.stem}.json")
+            }
             if own := [reason for reason in reasons if len(photos) == 1 or reason.filename in own_files]:
                 causes = (r.cause if r.filename == printable(photo.name) else r.detail for r in own)
                 self.refused.append(f"{self._shown(photo)}: {' '.join(causes)}")
@@ -101,7 +104,12 @@ def run(faces: MarkovFace, listed: StaffList, options: Options) -> bool:
     """Returns whether every photo was taken."""
     faces.info()  # a wrong collection stops it here
     subjects, futures = listed.subjects, list[Future[_Tally]]()
-    jobs = [[partial(_send, options, one.details, batch) for batch in _batches(one.photos) or [[]]] for one in subjects]
+    labels, spare = _read_tables([photo for one in subjects for photo in one.photos], options.folder)
+
+    def job(who: Details, batch: list[Path]) -> Callable[[MarkovFace], _Tally]:
+        return partial(_send, options, who, batch, {photo: labels[photo] for photo in batch if photo in labels})
+
+    jobs = [[job(one.details, batch) for batch in _batches(one.photos) or [[]]] for one in subjects]
 
     def in_rounds(lanes: Lanes) -> Iterator[_Tally]:
         """A person's batches go in turn, since each is checked against those before it."""
@@ -116,7 +124,7 @@ def run(faces: MarkovFace, listed: StaffList, options: Options) -> bool:
     finally:  # so that an interrupted run is reported too
         tallies = [future.result() for future in futures if not (future.cancelled() or future.exception())]
         refused = listed.refused + [line for tally in tallies for line in tally.refused]
-        warnings = listed.skipped + [line for tally in tallies for line in tally.warnings]
+        warnings = listed.skipped + spare + [line for tally in tallies for line in tally.warnings]
         added, known = sum(tally.added for tally in tallies), sum(tally.known for tally in tallies)
         counts = f"{added} added, {known} already there, {len(refused)} refused"
         output.print(f"Persons: {len({one for tally in tallies for one in tally.persons})}. Photos: {counts}.")
@@ -126,8 +134,10 @@ def run(faces: MarkovFace, listed: StaffList, options: Options) -> bool:
     return not refused
 
 
-def _send(options: Options, who: Details, photos: Sequence[Path], faces: MarkovFace) -> _Tally:
-    tally = _Tally(options)
+def _send(
+    options: Options, who: Details, photos: Sequence[Path], labels: Mapping[Path, bytes], faces: MarkovFace
+) -> _Tally:
+    tally = _Tally(options, labels)
     if photos:
         tally.send(faces, who, photos)
     else:
@@ -146,13 +156,27 @@ def _batches(photos: Sequence[Path]) -> list[list[Path]]:
     return [list(batch.values()) for batch in batches]
 
 
-def _landmarks(photos: Sequence[Path]) -> list[Upload]:
-    """Each photo's own file; and the folder's table, unless it is sound and has no row for any of the others."""
-    files = [read(file, file.name) for photo in photos if (file := landmark_file(photo))]
-    for path in sorted({photo.parent / _TABLE for photo in photos if (photo.parent / _TABLE).is_file()}):
-        from markovface.vision.labels.pairing import UnpairedError, pair  # noqa: PLC0415 - it loads NumPy
+def _read_tables(photos: Sequence[Path], folder: Path) -> tuple[dict[Path, bytes], list[str]]:
+    """The labels from each `landmarks.csv` as JSON, by photo; and a warning for each table with rows to spare.
 
-        table, others = read(path, _TABLE), [p.name for p in photos if p.parent == path.parent and not landmark_file(p)]
-        if others and not any(isinstance(error, UnpairedError) for error in pair(others, [table])[1]):
-            files.append(table)
+    A table that cannot be used stops the command before anybody is enrolled without it.
+    """
+    labels, warnings = dict[Path, bytes](), list[str]()
+    for table, below in label_tables(photos, folder).items():
+        from markovface.vision.labels.folder_table import rows_by_photo  # noqa: PLC0415 - it loads NumPy
+
+        found, unused = rows_by_photo(below, table)
+        labels |= {photo: inputs.landmarks(one.shape).data for photo, one in found.items()}
+        warnings += [f"{table}: rows that are for no photo: {len(unused)}, such as {unused[0]}."] if unused else []
+    return labels, warnings
+
+
+def _landmarks(photos: Sequence[Path], from_tables: Mapping[Path, bytes]) -> list[Upload]:
+    """Each photo's own file, or else its row of a table."""
+    files = []
+    for photo in photos:
+        if file := landmark_file(photo):
+            files.append(read(file, file.name))
+        elif photo in from_tables:
+            files.append(Upload(printable(f"{photo.stem}.json"), from_tables[photo]))
     return files

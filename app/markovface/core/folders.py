@@ -1,7 +1,8 @@
 """Folders of photos, such as one with a subfolder for each person."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 PHOTO_SUFFIXES = [
@@ -21,6 +22,7 @@ PHOTO_SUFFIXES = [
 ]
 VIDEO_SUFFIXES = [".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv"]
 VIDEO_SUFFIXES += [".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts"]
+LABEL_TABLE = "landmarks.csv"
 LABEL_SUFFIXES = (".json", ".pts", ".asf", ".csv")
 _STRAY = (".", "__MACOSX", "@eaDir", "#recycle", "$RECYCLE")  # what systems and file servers leave about
 
@@ -47,6 +49,19 @@ def files_below(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[P
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(_STRAY))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith(_STRAY))
+
+
+def label_tables(photos: Iterable[Path], root: Path) -> dict[Path, list[Path]]:
+    """Each `landmarks.csv` within `root`, with the photos beside or below it. Outer ones come first."""
+    below = defaultdict[Path, list[Path]](list)
+    for photo in photos:
+        for folder in photo.parents if photo.is_relative_to(root) else [photo.parent, root]:
+            below[folder].append(photo)
+            if folder == root:
+                break
+    folders = (folder for folder in sorted(below) if folder.is_dir())
+    tables = (file for folder in folders for file in folder.iterdir() if file.name.lower() == LABEL_TABLE)
+    return {table: below[table.parent] for table in tables}
 
 
 def landmark_file(photo: Path) -> Path | None:

@@ -3,18 +3,18 @@
 import csv
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from markovface.core.arrays import Array
 from markovface.core.errors import InputError, SetupError
-from markovface.vision.geometry import landmarks
+from markovface.core.folders import label_tables
 from markovface.vision.geometry.box import Box
 from markovface.vision.imaging.decode import decode
 from markovface.vision.imaging.picture import Picture
+from markovface.vision.labels.folder_table import rows_by_photo
+from markovface.vision.labels.points import Labels
 
 K = TypeVar("K", bound=Hashable)
 
@@ -42,10 +42,9 @@ class Row:
 def read_manifest(manifest: Path) -> list[Row]:
     folder = manifest.parent
     try:
-        labels = _read_labels(folder / "landmarks.csv")
         source = folder.resolve().name
         with manifest.open(encoding="utf-8-sig", newline="") as file:
-            return [
+            rows = [
                 Row(
                     source,
                     folder / line["path"],
@@ -53,14 +52,14 @@ def read_manifest(manifest: Path) -> list[Row]:
                     line["role"],
                     float(line["yaw"]) if line.get("yaw") else None,
                     Box(*map(float, line["box"].split(","))) if line.get("box") else None,
-                    labels.get(Path(line["path"]).stem),
-                    (line.get("group") or "").strip(),
+                    group=(line.get("group") or "").strip(),
                 )
                 for line in csv.DictReader(file)
             ]
     except (OSError, KeyError, TypeError, ValueError) as error:
         detail = f"{manifest} must be a UTF-8 table of path,person,role and, optionally, yaw,box,group ({error!r})."
         raise SetupError("bad_data_set", detail) from error
+    return with_labels(rows, folder)
 
 
 def training_rows(folders: Iterable[Path]) -> list[Row]:
@@ -76,9 +75,9 @@ def indices_by(keys: Iterable[K]) -> dict[K, list[int]]:
     return dict(groups)
 
 
-def _read_labels(path: Path) -> dict[str, Array]:
-    if not path.exists():
-        return {}
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        _header, *lines = filter(None, csv.reader(file))
-    return {name: np.array([float(v or "nan") for v in xy]).reshape(landmarks.COUNT, 2) for name, *xy in lines}
+def with_labels(rows: list[Row], folder: Path) -> list[Row]:
+    """From each `landmarks.csv` within the folder. A row of one that is for no photo is left unused."""
+    found: dict[Path, Labels] = {}
+    for table, photos in label_tables((row.path for row in rows), folder).items():
+        found |= rows_by_photo(photos, table)[0]
+    return [replace(row, labels=found[row.path].shape) if row.path in found else row for row in rows]

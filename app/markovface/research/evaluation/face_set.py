@@ -8,7 +8,7 @@ from markovface.core.arrays import Array
 from markovface.core.domain import Upload
 from markovface.core.errors import InputError
 from markovface.core.folders import landmark_file, person_folders
-from markovface.research.datasets import Row, read_manifest
+from markovface.research.datasets import Row, read_manifest, with_labels
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.labels.pairing import single
 
@@ -40,7 +40,7 @@ class FaceSet:
 def load_face_set(path: Path) -> FaceSet:
     folder = path if path.is_dir() else path.parent
     manifest = folder / "manifest.csv" if path.is_dir() else path
-    rows = read_manifest(manifest) if manifest.exists() else _split_folder(folder)
+    rows = read_manifest(manifest) if manifest.exists() else with_labels(_split_folder(folder), folder)
     gallery, others = ([row for row in rows if row.role == role] for role in ("gallery", "train"))
     probes = [row for row in rows if row.role in ("probe", "stranger")]
     faces = FaceSet(folder.resolve().name, gallery, probes, others)

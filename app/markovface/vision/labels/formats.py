@@ -15,9 +15,9 @@ class _Points(BaseModel):
     points: list[Point] | dict[str, Point]
 
 
-def parse(file: Upload) -> Labels | PhotoRows:
+def parse(file: Upload, *, limited: bool = True) -> Labels | PhotoRows:
     """One face's labels, or those of several photos from a CSV. The suffix decides the format. Raises `LabelError`."""
-    if len(file.data) > MAX_LANDMARK_BYTES:
+    if limited and len(file.data) > MAX_LANDMARK_BYTES:
         raise LabelError(f"It is larger than {MAX_LANDMARK_BYTES >> 20} MB.")
     suffix = PureWindowsPath(file.filename).suffix.lower()
     if suffix == ".json":
@@ -54,7 +54,7 @@ def _words(text: str) -> list[tuple[int, list[str]]]:
 
 
 def _parse_pts(text: str) -> Labels:
-    """A header of `key: value` lines, then `x y` lines between braces."""
+    """A header of `key: value` lines, then `x y` lines between braces. iBUG counts pixels from 1, as MATLAB does."""
     points: list[Point] = []
     declared = None
     for line, words in _words(text.replace("{", " ").replace("}", " ").replace(":", " : ")):
@@ -64,7 +64,7 @@ def _parse_pts(text: str) -> Labels:
             points.append((number(words[0].rstrip(","), line), number(words[1], line)))
         else:
             raise LabelError(f"Line {line} should hold an x and a y.")
-    return _counted(points, declared)
+    return _counted(points, declared, first=1)
 
 
 def _parse_asf(text: str) -> Labels:
@@ -77,10 +77,10 @@ def _parse_asf(text: str) -> Labels:
     return _counted([(number(w[2], n), number(w[3], n)) for n, w in rows], number(count, line), relative=True)
 
 
-def _counted(points: list[Point], declared: float | None, *, relative: bool = False) -> Labels:
+def _counted(points: list[Point], declared: float | None, *, relative: bool = False, first: int = 0) -> Labels:
     if declared is not None and declared != len(points):
         raise LabelError(f"It announces {declared:g} points and holds {len(points)}.")
-    return Labels.listed(points, relative=relative)
+    return Labels.listed(points, relative=relative, first=first)
 
 
 _TEXT_PARSERS = {".pts": _parse_pts, ".asf": _parse_asf, ".csv": parse_csv}

@@ -10,10 +10,7 @@ from markovface.core.domain import Upload
 from markovface.core.errors import InputError
 from markovface.vision.labels.formats import parse
 from markovface.vision.labels.points import LabelError, Labels
-
-
-class UnpairedError(InputError):
-    """A landmark file that can be read, but belongs to none of the photos."""
+from markovface.vision.labels.table import PhotoRows
 
 
 @dataclass(frozen=True)
@@ -38,31 +35,28 @@ def pair(photos: Sequence[str], files: Sequence[Upload]) -> tuple[list[LabelFile
     paired: list[LabelFile | None] = [None] * len(photos)
     photos_by_key: dict[str, list[int]] = {}
     for index, photo in enumerate(photos):
-        for key in {_key(photo), _key(_stem(photo))}:
+        for key in {name_key(photo), name_key(_stem(photo))}:
             photos_by_key.setdefault(key, []).append(index)
 
-    def unpaired_photo(name: str) -> int | None:
-        return next((index for index in photos_by_key.get(_key(name), []) if paired[index] is None), None)
+    def take(file: Upload) -> None:
+        parsed, before = parse(file), paired.count(None)
+        named: PhotoRows = [(_stem(file.filename), lambda: parsed)] if isinstance(parsed, Labels) else parsed
+        for name, read in named:
+            fitting = photos_by_key.get(name_key(name)) or photos_by_key.get(name_key(_stem(name)), [])
+            if free := [index for index in fitting if paired[index] is None]:
+                paired[free[0]], rows[free[0]] = LabelFile(file.filename, read()), name
+            elif any(rows.get(index, name) != name and _stem(rows[index]) == _stem(name) for index in fitting):
+                raise LabelError(f"Several rows could be for {photos[fitting[0]]}, such as {name}. Send only its own.")
+        if paired.count(None) == before:
+            what = "this file's stem" if isinstance(parsed, Labels) else "a name from its rows"
+            raise LabelError(f"No photo that still lacks landmarks has {what}.")
 
     errors = []
     for file in files:
+        rows: dict[int, str] = {}  # the name in the row that each photo got from this file
         try:
             with blaming(file.filename):
-                parsed = parse(file)
-                rows = [(_stem(file.filename), lambda x=parsed: x)] if isinstance(parsed, Labels) else parsed
-                before = paired.count(None)
-                for name, read in rows:
-                    if (
-                        found := next(
-                            (i for i in (unpaired_photo(name), unpaired_photo(_stem(name))) if i is not None), None
-                        )
-                    ) is not None:
-                        paired[found] = LabelFile(file.filename, read())
-                if paired.count(None) == before:
-                    what = "this file's stem" if isinstance(parsed, Labels) else "a name from its first column"
-                    raise UnpairedError(
-                        "bad_landmarks", f"No photo that still lacks landmarks has {what}.", file.filename
-                    )
+                take(file)
         except InputError as error:
             errors.append(error)
     return paired, errors
@@ -75,7 +69,9 @@ def single(photo: str, file: Upload) -> LabelFile:
         if isinstance(parsed, Labels):
             return LabelFile(file.filename, parsed)
         rows = [
-            read for name, read in parsed if len(parsed) == 1 or _key(_stem(photo)) in map(_key, (name, _stem(name)))
+            read
+            for name, read in parsed
+            if len(parsed) == 1 or name_key(_stem(photo)) in map(name_key, (name, _stem(name)))
         ]
         if len(rows) != 1:
             raise LabelError(f"It needs exactly one row for {photo}, and has {len(rows)}.")
@@ -86,5 +82,5 @@ def _stem(name: str) -> str:
     return PureWindowsPath(name).stem
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", PureWindowsPath(name).name).casefold()

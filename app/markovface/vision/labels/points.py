@@ -25,15 +25,19 @@ class Labels:
     relative: bool = False  # in fractions of the photo's width and height
 
     @classmethod
-    def listed(cls, points: Sequence[Point], *, relative: bool = False) -> "Labels":
-        """From points in a scheme's order; their count selects it. MUCT and Stasm write a hidden point as (0, 0)."""
+    def listed(cls, points: Sequence[Point], *, relative: bool = False, first: int = 0) -> "Labels":
+        """From points in a scheme's order; their count selects it. MUCT and Stasm write a hidden point as (0, 0).
+
+        `first` is the number of the first pixel.
+        """
         if len(points) not in landmarks.SCHEMES:
             raise LabelError(f"It has {len(points)} points, and a face has 76 (MUCT), 68 (iBUG), 58 (IMM), 5 or 2.")
+        if any(point and any(map(math.isnan, point)) for point in points):
+            raise LabelError("A coordinate is NaN. Write an unknown point as null in JSON, and otherwise as 0 0.")
         array = np.array([(math.nan, math.nan) if point in (None, (0, 0)) else point for point in points], float)
         if (np.abs(array) > _MAX_COORDINATE).any():
             raise LabelError("A coordinate is too large to be a pixel.")
-        array[np.isnan(array).any(axis=1)] = math.nan
-        return cls(landmarks.from_scheme(array), relative)
+        return cls(landmarks.from_scheme(array - first), relative)
 
     @classmethod
     def named(cls, points: Mapping[str, Point]) -> "Labels":

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from markovface.core.domain import Point
+from markovface.core.folders import PHOTO_SUFFIXES
 from markovface.vision.geometry import landmarks
 from markovface.vision.labels.points import LabelError, Labels, number, point_name
 
 _AXIS = re.compile(r"(?:.*[^a-z])?([xy])(?:[^a-z]*|[^a-z]+(?:px|pixels?|coord\w*)\W*)")  # x, X (px), x07, left_eye_x
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
+_PHOTO_HEADING = re.compile(r"^(file|image|img|photo|picture|path)(?![_ ]?(width|height|size))", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _UNNAMED_COLUMNS = ["0", "1"]  # the header that pandas writes for an array
 
@@ -39,11 +41,16 @@ def parse_csv(text: str) -> Labels | PhotoRows:
     axes = _axes(header)
     in_order = sorted(range(len(header)), key=lambda column: [*map(int, re.findall(r"\d{1,9}", header[column]))])
     xs, ys = ([column for column in in_order if axes[column] == axis] for axis in "xy")
+    if len(xs) != len(ys) and min(len(xs), len(ys)) > 1:
+        raise LabelError(f"Its header has {len(xs)} columns for x and {len(ys)} for y. One is missing or misspelt.")
     if not xs or len(xs) != len(ys):
         xs, ys = _columns_by_position(lines, len(header))
     if len(xs) == 1:
         return _one_face(lines, xs[0], ys[0])
-    name = min(set(range(2 * len(xs) + 1)) - {*xs, *ys})
+    others = sorted(set(range(max(2 * len(xs) + 1, *(len(line.cells) for line in lines)))) - {*xs, *ys})
+    name = max(
+        others, key=lambda column: _names_photos(header[column] if column < len(header) else None, column, lines)
+    )
 
     def face(line: _Line) -> Labels:
         points = [line.point(x, y) for x, y in zip(xs, ys, strict=True)]
@@ -53,6 +60,17 @@ def parse_csv(text: str) -> Labels | PhotoRows:
         return Labels.listed(points)
 
     return [(line.cell(name), partial(face, line)) for line in lines if line.cell(name)]
+
+
+def _names_photos(heading: str | None, column: int, lines: list[_Line]) -> tuple[bool, ...]:
+    """How surely a column does, rather than numbering the rows or naming persons. Of equals, the first is taken."""
+    cells = [line.cell(column) for line in lines if any(line.cells)]
+    is_headed = bool(_PHOTO_HEADING.search(heading or ""))
+    return _are_files(cells), is_headed, all(cells) and heading != "" and len(set(cells)) == len(cells)
+
+
+def _are_files(cells: list[str]) -> bool:
+    return any(cell.lower().endswith(tuple(PHOTO_SUFFIXES)) for cell in cells)
 
 
 def _split(text: str) -> tuple[list[str], list[_Line]]:
@@ -98,6 +116,11 @@ def _columns_by_position(lines: list[_Line], header_width: int) -> tuple[list[in
     """Pairs of x and y, after a first column of names or numbers if the width is odd."""
     filled = max(column + 1 for line in lines for column, cell in enumerate(line.cells) if cell)
     full = max(header_width, *(len(line.cells) for line in lines))
+    files = [column for column in range(1, min(filled, 4)) if _are_files([line.cell(column) for line in lines])]
+    if files and filled - files[-1] > 4:  # after a person's name or a row's number
+        return list(range(files[-1] + 1, filled, 2)), list(
+            range(files[-1] + 2, filled + (filled - files[-1] + 1) % 2, 2)
+        )
     width = full if filled > 3 and (full - 1) / 2 in landmarks.SCHEMES else filled
     if width == 4:
         raise LabelError("Its rows have four values. Name the columns x and y, and use ';' with decimal commas.")
