@@ -32,10 +32,10 @@ $(BIN)/python:
 
 $(VENV)/.service: pyproject.toml requirements.lock | $(BIN)/python
 	@echo "Installing markovface into $(VENV) ..."
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[research]"
 	@touch $@
 
 $(VENV)/.demo $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/python
 	@echo "Installing markovface[$*] into $(VENV) ..."
-	$(INSTALL) --editable ".[$*]"
+	$(INSTALL) --editable ".[$*,research]"
 	@touch $@ $(VENV)/.service

@@ -10,6 +10,7 @@ from markovface.cli.options import AsJson, FalseMatchRate, Key, MinFace, Url, li
 from markovface.cli.tables import show
 from markovface.core.domain import KeyRole
 from markovface.core.limits import MAX_KEEP_DAYS
+from markovface.core.names import displayed
 
 collections = typer.Typer(no_args_is_help=True, help="Keep separate lists of persons.")
 keys = typer.Typer(no_args_is_help=True, help="Make, list and revoke API keys.")
@@ -72,7 +73,7 @@ def erase_collection(
         found = faces.collections.get(name)
         if not yes:
             typer.confirm(
-                f"Erase {found.name}, with its {found.persons} persons and {found.sightings} sightings?",
+                f"Erase {displayed(found.name)}, with its {found.persons} persons and {found.sightings} sightings?",
                 abort=True,
                 err=True,
             )

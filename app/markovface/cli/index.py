@@ -16,7 +16,7 @@ from markovface.cli.parallel import Lanes
 from markovface.cli.tables import csv_text
 from markovface.core.domain import ORIENTATION_STEP, IndexFormat
 from markovface.core.errors import InputError
-from markovface.core.names import printable_source
+from markovface.core.names import displayed, printable_source
 from markovface.library.client import MarkovFace
 
 _CSV = ("track", "name", "person_id", "confidence", "start", "end", "orientation")
@@ -65,6 +65,8 @@ def _with_progress(events: Iterable[Event]) -> Iterator[Event]:
         task = bar.add_task("Indexing", total=None)
         for event in events:
             reached = event.duration if event.type == "done" else event.time
+            if event.skipped_frames:
+                messages.print(f"Damaged frames that were skipped: {event.skipped_frames}.")
             if reached is not None:
                 bar.update(task, completed=reached, total=event.duration)
             if bar.disable and reached and event.duration and 10 * reached // event.duration > tenths:
@@ -84,7 +86,7 @@ def _rows(index: VideoIndex) -> Iterator[list[object]]:
 def _webvtt(index: VideoIndex) -> str:
     cues = []
     for track in index.tracks:
-        name = html.escape(track.match.name, quote=False) if track.match else "unknown"
+        name = html.escape(displayed(track.match.name), quote=False) if track.match else "unknown"
         for part in track.segments:
             side = "right" if part.orientation > 0 else "left"
             facing = f"{abs(part.orientation) * ORIENTATION_STEP:g}° {side}" if part.orientation else "frontal"

@@ -5,6 +5,7 @@ import gc
 import logging.config
 import sys
 from contextlib import nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +15,7 @@ from markovface.cli import administration, sighting_commands
 from markovface.cli.console import messages, output, progress
 from markovface.cli.options import Collection, FalseMatchRate, Fps, Key, MinFace, Url, library
 from markovface.core.domain import DEFAULT_COLLECTION, DEFAULT_FPS, FeatureKind, IndexFormat, Select
-from markovface.core.errors import InputError, MarkovFaceError
+from markovface.core.errors import InputError, MarkovFaceError, SetupError
 from markovface.core.limits import MAX_CANDIDATES
 from markovface.core.logs import log_config
 
@@ -34,6 +35,12 @@ def _settings() -> "Settings":
     from markovface.core.settings import load_settings
 
     return load_settings()
+
+
+def _require_research() -> None:
+    if not all(map(find_spec, ("jinja2", "matplotlib", "sklearn"))):
+        detail = 'This command needs the extra `research`. In a checkout of markovface, run: pip install ".[research]"'
+        raise SetupError("missing_extra", detail)
 
 
 def _show_version(asked: bool) -> None:
@@ -125,7 +132,9 @@ def recognize(
 
 @cli.command()
 def index(
-    videos: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="MP4, MOV, MKV, WebM or GIF.")],
+    videos: Annotated[
+        list[Path], typer.Argument(exists=True, dir_okay=False, help="MP4, MKV, AVI, MPEG and the like.")
+    ],
     *,
     form: Annotated[IndexFormat | None, typer.Option("--format", help="By default as --output ends, or json.")] = None,
     target: Annotated[Path | None, typer.Option("--output", dir_okay=False, help="Instead of standard output.")] = None,
@@ -242,6 +251,7 @@ def train(
     sface: Annotated[bool, typer.Option("--sface", help="Also adapt and calibrate SFace.")] = False,
 ) -> None:
     """Train every model from the `train` rows of the data sets."""
+    _require_research()
     from markovface.research.training.run import Plan, train_all
 
     sets = calibration_sets or (), object_sets or ()
@@ -273,6 +283,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure accuracy and error rates on labelled photos. The database is not touched."""
+    _require_research()
     from markovface.cli.evaluate import plan_of, run
 
     run(_settings(), data_set, folder, features, plan_of(only or (), seed, poor_strangers, conditions=conditions))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Column, Table
 
 from markovface.cli.console import output, unfolded
+from markovface.core.names import displayed
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -32,10 +33,12 @@ def print_table(fields: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Non
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
-    """A spreadsheet would run a text that starts like a formula, so that gets a leading quote."""
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell for cell in row]
-        for row in rows
-    )
+    csv.writer(text).writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run one that starts like a formula."""
+    cell = displayed(cell)
+    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) else cell

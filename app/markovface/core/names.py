@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unicodedata
 
 from markovface.core.domain import Details, Metadata
@@ -16,6 +17,9 @@ from markovface.core.limits import (
 
 # Letters that Unicode does not take apart, but that people type without their stroke or as two.
 _PLAIN = str.maketrans(dict(zip("øłđðħıŧ’ʼ", "olddhit''", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th"})
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # letters and a symbol without any ink
+_CONTROLS = re.compile("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff]")
+_DIRECTIONS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _MOST_FOLDED = 600  # characters, which fit a row of PostgreSQL's index. One ligature can stand for eighteen
 
 
@@ -31,7 +35,15 @@ def folded(text: str) -> str:
 
 
 def clean_name(text: str) -> str:
-    return _cleaned(text, "bad_name", "A name")
+    name = _cleaned(text, "bad_name", "A name")
+    if all(unicodedata.category(one)[0] in "MZ" or unicodedata.category(one) == "Cf" or one in _BLANKS for one in name):
+        raise InputError("bad_name", "A name needs a character that can be seen.")
+    return name
+
+
+def displayed(text: str) -> str:
+    """For a terminal, a table or a subtitle: control characters are spelt out, and nothing turns the text after it."""
+    return _CONTROLS.sub(lambda found: f"\\x{ord(found[0]):02x}", _DIRECTIONS.sub("", text))
 
 
 def clean_external_id(text: str) -> str:
@@ -64,9 +76,11 @@ def clean_collection_name(text: str) -> str:
     return name
 
 
-def clean_details(details: Details) -> Details:
+def clean_details(details: Details, *, is_stored: bool = False) -> Details:
+    """A name that `is_stored` may be invisible, as an earlier release let it be."""
+    name = _cleaned(details.name, "bad_name", "A name") if is_stored else clean_name(details.name)
     external_id = None if details.external_id is None else clean_external_id(details.external_id)
-    return Details(clean_name(details.name), external_id, clean_metadata(details.metadata))
+    return Details(name, external_id, clean_metadata(details.metadata))
 
 
 def clean_metadata(value: object) -> Metadata:

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, BinaryIO, TypeAlias
 from markovface.core.domain import Upload
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_IMAGE_BYTES
+from markovface.core.names import printable_source
 
 if TYPE_CHECKING:  # neither is loaded unless the program hands one of its objects over
     from numpy.typing import NDArray
@@ -42,8 +43,8 @@ def opened(path: "str | os.PathLike[str]", name: str) -> BinaryIO:
 
 
 def printable(name: "str | os.PathLike[str]") -> str:
-    """A file system can hold names that are not Unicode."""
-    return os.fsencode(name).decode(errors="replace")
+    """A file system can hold names that are not Unicode, or that have line breaks."""
+    return printable_source(name)
 
 
 def photo(source: Photo, name: str = "photo") -> Upload:

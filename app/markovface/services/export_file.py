@@ -72,7 +72,7 @@ class Record(BaseModel):
 
     @property
     def details(self) -> Details:
-        return clean_details(Details(self.name, self.external_id, self.metadata))
+        return clean_details(Details(self.name, self.external_id, self.metadata), is_stored=True)
 
 
 @dataclass(frozen=True)
