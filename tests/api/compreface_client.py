@@ -51,7 +51,7 @@ assert examples.delete(added[0]["image_id"])["code"] == 44
 assert examples.delete_all("")["code"] == 33
 assert "message" in examples.delete("")
 assert [examples.delete_all(name) for name in ("Ada", "nobody")] == [{"deleted": 4}, {"deleted": 0}]
-assert subjects.delete("Ada") == {"subject": "Ada"}
+assert subjects.add("Bo") == subjects.delete("BO") == {"subject": "Bo"}
 assert subjects.delete("Ada")["code"] == 42
 assert subjects.delete_all() == {"deleted": 1}
 assert server.init_face_recognition("wrong").get_subjects().list()["code"] == 10

@@ -39,6 +39,7 @@ ROUTES = {
         *("GET /collections", "GET /collections/{}", "PATCH /collections/{}"),
         *(f"{verb} {V1}/{kind}" for verb in ("GET", "POST", "DELETE") for kind in ("faces", "subjects")),
         *(f"DELETE {V1}/faces/{{}}", f"PUT {V1}/subjects/{{}}", f"DELETE {V1}/subjects/{{}}"),
+        *(f"POST {V1}/faces/delete", f"GET {V1}/faces/{{}}/img"),
     ],
     "administer": [
         "GET /metrics",

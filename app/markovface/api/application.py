@@ -21,6 +21,7 @@ from markovface.api import (
 )
 from markovface.api.compreface import collection
 from markovface.api.compreface import recognition as compreface_recognition
+from markovface.api.compreface.clients import CompreFaceClients
 from markovface.api.compreface.faults import CompreFaceFault
 from markovface.api.metrics import Metrics
 from markovface.api.monitoring import Monitoring
@@ -64,5 +65,6 @@ def create_app(settings: Settings | None = None, *, is_prepared: bool = False) -
     docs.install(app)
     problems.install(app)
     openapi.install(app, (*ours, *compreface, health.router), has_keys=settings.has_keys)
+    app.add_middleware(CompreFaceClients)
     app.add_middleware(Monitoring, metrics=metrics)
     return app

@@ -77,7 +77,7 @@ async def identify(request: Request, *, in_outage: bool = False) -> Caller:
         if key := await _asked(services, lambda: services.keys.with_secret(sent)):
             administers = key.role is KeyRole.MANAGE and key.collection is None
             return Caller(Role.ADMINISTER if administers else Role[key.role.name], key)
-    if settings.has_keys or await _has_stored_keys(services, in_outage=in_outage):
+    if await needs_keys(services, in_outage=in_outage):
         detail = "Send a valid key as `Authorization: Bearer` or `x-api-key`. `markovface keys create` makes one."
         raise UnknownKeyError("unauthorized", detail)
     if not _is_from_this_machine(request):
@@ -86,9 +86,13 @@ async def identify(request: Request, *, in_outage: bool = False) -> Caller:
     return Caller(Role.ADMINISTER)
 
 
-async def _has_stored_keys(services: Services, *, in_outage: bool) -> bool:
+async def needs_keys(services: Services, *, in_outage: bool = False) -> bool:
     try:
-        return services.keys.known_to_exist or await _asked(services, services.keys.were_ever_made)
+        return (
+            services.settings.has_keys
+            or services.keys.known_to_exist
+            or await _asked(services, services.keys.were_ever_made)
+        )
     except UnavailableError:
         if not in_outage or services.keys.known_to_exist is None:
             raise

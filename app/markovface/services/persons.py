@@ -67,6 +67,15 @@ class Persons:
                 return person
         raise NotFoundError("person_not_found", "There is no person with this name.")
 
+    def spelling(self, name: str) -> str:
+        """That of the person who has the name in another case, unless somebody has it as it is."""
+        name = normal_name(name)
+        with self.gallery.store.read() as contents:
+            alike = [] if contents.persons.named(name) else contents.persons.names(like=name)
+        if len(others := [one for one in alike if one.casefold() == name.casefold()]) > 1:
+            raise ConflictError("ambiguous_name", "Several persons have this name, in different cases.")
+        return others[0] if others else name
+
     def create(self, details: Details) -> Person:
         """A person without photos yet."""
         details = clean_details(details)
@@ -78,7 +87,8 @@ class Persons:
         """`changes` are fields of `Details`."""
         with self.gallery.store.write() as contents:
             person = contents.persons.get(person_id)
-            if not (details := identities.changed(person, clean_details(replace(person.details, **changes)))):
+            wanted = clean_details(replace(person.details, **changes), is_stored="name" not in changes)
+            if not (details := identities.changed(person, wanted)):
                 return person
             identities.require_free(contents, details, person)
             contents.persons.describe(person, details)
@@ -179,14 +189,6 @@ class Persons:
 
         self._edit(plan)
         return self._forget()
-
-    def erase_samples(self, person_id: str) -> int:
-        """Returns how many there were."""
-        with self.gallery.store.write() as contents:
-            person = contents.persons.get(person_id)
-            contents.samples.change(person, contents.samples.keys(person), [])
-        self._forget()
-        return person.samples
 
     def _edit(self, plan: Callable[[Contents, Snapshot], Edit]) -> Person:
         store = self.gallery.store

@@ -83,9 +83,10 @@ class PersonRepository:
         """Everybody's, oldest first."""
         return self._connection.scalars(select(persons.c.key).where(self._own).order_by(persons.c.key)).all()
 
-    def names(self) -> list[str]:
-        """Each once, oldest first."""
-        query = select(details.c.name).where(self._own_details).order_by(details.c.person)
+    def names(self, like: str | None = None) -> list[str]:
+        """Each once, oldest first. With `like`, only those that differ from it in case and accents at most."""
+        only = [] if like is None else [equals(details.c.folded, folded(like))]
+        query = select(details.c.name).where(self._own_details, *only).order_by(details.c.person)
         return list(dict.fromkeys(self._connection.scalars(query)))
 
     def have_more_than_names(self) -> bool:

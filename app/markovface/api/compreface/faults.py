@@ -18,6 +18,12 @@ _CODES = {
     "name_taken": (400, 43),
     "sample_not_found": (404, 44),
 }
+# Some clients look for CompreFace's own words. Ours would also advise options that no client can send.
+_MESSAGES = {
+    "no_face": "No face is found in the given image",
+    "several_faces": "More than one face in the image. Crop it to one.",
+    "different_person": "This face is recognised as another subject. Use another photo, or merge the two subjects.",
+}
 
 
 class CompreFaceFault(BaseModel):
@@ -36,6 +42,5 @@ def translated(problem: Problem, headers: Mapping[str, str], missing: Sequence[s
         status, number = 400, 34 if missing[0] in _FILE_PARTS else 33
     elif cause.code in _CODES:
         status, number = _CODES[cause.code]
-    # Some clients look for CompreFace's own words.
-    message = "No face is found in the given image" if cause.code == "no_face" else cause.detail
+    message = _MESSAGES.get(cause.code, cause.detail)
     return 400 if status in (409, 422) else status, CompreFaceFault(message=message, code=number)

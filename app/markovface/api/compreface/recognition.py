@@ -11,6 +11,7 @@ from markovface.api.runtime import RuntimeDep, ScopeDep
 from markovface.core.limits import MAX_CANDIDATES, MAX_REQUEST_BYTES
 from markovface.pipeline import search
 from markovface.pipeline.recognizer import Identification
+from markovface.services.faces import Scene
 
 router = APIRouter(prefix="/api/v1", route_class=GuardedRoute)
 Options = Annotated[schemas.Options, Depends()]
@@ -38,7 +39,7 @@ async def recognize_faces(
         return found or [schemas.CompreFaceSimilar(subject="unknown", similarity=0)]
 
     faces = [
-        schemas.CompreFaceRecognized(**options.fields(seen.face, seen.landmarks), subjects=subjects(seen))
+        schemas.CompreFaceRecognized(**options.fields(seen.face, seen.landmarks, scene), subjects=subjects(seen))
         for seen in options.chosen(scene)
     ]
     return schemas.CompreFaceRecognitions(result=faces)
@@ -50,7 +51,9 @@ async def detect_faces(
     runtime: RuntimeDep, scope: ScopeDep, file: UploadFile, options: Options
 ) -> schemas.CompreFaceDetections:
     scene = await runtime.compute(lambda: scope.recognition.detect(options.photo(file)))
-    faces = [schemas.CompreFaceDetected(**options.fields(face, face.landmarks)) for face in options.chosen(scene)]
+    faces = [
+        schemas.CompreFaceDetected(**options.fields(face, face.landmarks, scene)) for face in options.chosen(scene)
+    ]
     return schemas.CompreFaceDetections(result=faces)
 
 
@@ -64,7 +67,7 @@ async def verify_example(
         stored = scope.persons.sample(person.id, image_id).face
         _, scene = scope.recognition.compare_all(options.photo(file), stored)
         return schemas.CompreFaceComparisons(
-            result=[_compared(seen, options, person.name) for seen in options.chosen(scene)]
+            result=[_compared(seen, scene, options, person.name) for seen in options.chosen(scene)]
         )
 
     return await runtime.compute(work)
@@ -78,8 +81,8 @@ async def verify_faces(
     def work() -> schemas.CompreFaceVerifications:
         photos = (options.photo(file) for file in (target_image, source_image))
         source, scene = scope.recognition.compare_all(*photos)
-        matches = [_compared(seen, options) for seen in options.chosen(scene)]
-        face = schemas.CompreFaceDetected(**options.fields(source, source.landmarks))
+        matches = [_compared(seen, scene, options) for seen in options.chosen(scene)]
+        face = schemas.CompreFaceDetected(**options.fields(source.faces[0], source.faces[0].landmarks, source))
         return schemas.CompreFaceVerifications(
             result=[schemas.CompreFaceVerified(source_image_face=face, face_matches=matches)]
         )
@@ -87,8 +90,10 @@ async def verify_faces(
     return await runtime.compute(work)
 
 
-def _compared(seen: Identification, options: schemas.Options, subject: str | None = None) -> schemas.CompreFaceCompared:
+def _compared(
+    seen: Identification, scene: Scene[Identification], options: schemas.Options, subject: str | None = None
+) -> schemas.CompreFaceCompared:
     similarity = max(schemas.similarities(seen), default=0)
     return schemas.CompreFaceCompared(
-        **options.fields(seen.face, seen.landmarks), similarity=similarity, subject=subject
+        **options.fields(seen.face, seen.landmarks, scene), similarity=similarity, subject=subject
     )

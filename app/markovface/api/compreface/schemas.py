@@ -14,14 +14,16 @@ from markovface.core.arrays import Array
 from markovface.core.errors import InputError
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification
-from markovface.services.faces import Photo, Scene
+from markovface.services.faces import WHOLE_PHOTO, Photo, Scene
 from markovface.vision.geometry import landmarks
+from markovface.vision.geometry.box import Box
 
 F = TypeVar("F", FaceObservation, Identification)
 
 # CompreFace's clients apply thresholds of their own, from 0.4 to 0.6.
 _LOWEST_MATCH_SIMILARITY = 0.6
 _HIGHEST_OTHER_SIMILARITY = 0.39
+_PADDING = 0.21, 0.10  # of our box's width and height, on each side. Clients drop a face by the area of its box
 
 
 class CompreFaceBox(BaseModel):
@@ -34,8 +36,11 @@ class CompreFaceBox(BaseModel):
     y_max: int
 
     @classmethod
-    def of(cls, face: FaceObservation) -> Self:
-        box, probability = replies.box(face.box), round(_probability(face), 5)
+    def of(cls, face: FaceObservation, scene: Scene[Any]) -> Self:
+        across, down = _PADDING[0] * face.box.width, _PADDING[1] * face.box.height
+        padded = Box(face.box.x - across, face.box.y - down, face.box.width + 2 * across, face.box.height + 2 * down)
+        box = replies.box(padded.intersection(Box(0, 0, scene.width, scene.height)))
+        probability = round(_probability(face), 5)
         return cls(probability=probability, x_min=box.x, y_min=box.y, x_max=box.x + box.width, y_max=box.y + box.height)
 
 
@@ -153,21 +158,24 @@ class Options:
     det_prob_threshold: Annotated[float, Query(ge=0, le=1)] = 0
     face_plugins: Annotated[str, Query(description="`landmarks` and `pose`. Others are ignored.")] = ""
     min_face: Annotated[MinFace, Query()] = None
+    detect_faces: Annotated[bool, Query(description="False says that the whole image is one face.")] = True
 
     def photo(self, file: UploadFile) -> Photo:
-        return Photo(read_upload(file), min_face=self.min_face)
+        return Photo(read_upload(file), box=None if self.detect_faces else WHOLE_PHOTO, min_face=self.min_face)
 
     def chosen(self, scene: Scene[F]) -> list[F]:
         """The faces that the caller asked for. To CompreFace, none at all is an error."""
-        if faces := [one for one in scene.faces if _probability(one) >= self.det_prob_threshold]:
+        if faces := [
+            one for one in scene.faces if not self.detect_faces or _probability(one) >= self.det_prob_threshold
+        ]:
             return faces[: self.limit or None]
         raise InputError("no_face", "No face was found.")
 
-    def fields(self, face: FaceObservation, points: Array) -> dict[str, Any]:
+    def fields(self, face: FaceObservation, points: Array, scene: Scene[Any]) -> dict[str, Any]:
         """Those of `CompreFaceDetected`, with five of the face's 76 points."""
         plugins = {name.strip() for name in self.face_plugins.split(",")}
         return {
-            "box": CompreFaceBox.of(face),
+            "box": CompreFaceBox.of(face, scene),
             "landmarks": points[landmarks.FIVE].round().astype(int).tolist() if "landmarks" in plugins else None,
             "pose": CompreFacePose(yaw=face.pose.yaw, roll=face.pose.roll) if "pose" in plugins else None,
         }
