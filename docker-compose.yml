@@ -6,7 +6,7 @@ services:
     build: .
     environment:
       MARKOVFACE_API_KEYS: ${MARKOVFACE_API_KEYS:?set it in .env, as the top of docker-compose.yml shows}
-      MARKOVFACE_DATABASE_URL: postgresql://markovface@database/markovface
+      MARKOVFACE_DATABASE_URL: ${MARKOVFACE_DATABASE_URL:-postgresql://markovface@database/markovface}
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as the top of docker-compose.yml shows}
       MARKOVFACE_FEATURES: ${MARKOVFACE_FEATURES:-sface}
       MARKOVFACE_RECOGNIZE_KEYS:
@@ -15,6 +15,11 @@ services:
       MARKOVFACE_MIN_FACE_SIZE:
       MARKOVFACE_THREADS:
       MARKOVFACE_LARGE_COLLECTION:
+      MARKOVFACE_DATABASE_TIMEOUT:
+      MARKOVFACE_POSE_MODEL:
+      # These two are folders in the container, so mount them below.
+      MARKOVFACE_MODEL_DIR:
+      MARKOVFACE_TRAINED_MODELS:
     volumes:
       - cache:/data
     read_only: true
@@ -42,7 +47,7 @@ services:
     restart: unless-stopped
 
   proxy:
-    image: nginxinc/nginx-unprivileged:stable-alpine
+    image: nginxinc/nginx-unprivileged:1.28.0-alpine
     ports:
       - "127.0.0.1:8000:8080"
     volumes:
