@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from benchmarks import archive, cameras, capacity, latency, scale, ways_in
+from benchmarks import archive, cameras, capacity, latency, peaks, scale, soak, ways_in
 from benchmarks.bench import Bench
 from benchmarks.service import pinned
 from markovface.services.wiring import configure_libraries
@@ -16,10 +16,12 @@ _PARTS = {
     "commands": ways_in.commands,
     "throughput": capacity.throughput,
     "memory": capacity.memory,
+    "peaks": peaks.peaks,
     "samples": capacity.samples,
     "scale": scale.scale,
     "sightings": archive.sightings,
     "cameras": cameras.cameras,
+    "soak": soak.soak,
 }
 
 
@@ -36,7 +38,7 @@ def main(
     `scale` needs --postgres, as in postgresql://user@host/postgres: a server with pgvector, on which it makes and keeps
     databases named markovface_bench_*. `sightings` uses it too, if it is given.
 
-    --only takes latency, ways-in, commands, throughput, memory, samples, scale, sightings or cameras,
+    --only takes latency, ways-in, commands, throughput, memory, peaks, samples, scale, sightings, cameras or soak,
     and may be repeated.
     """
     configure_libraries()
