@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.databases import free_port
+from benchmarks.cluster import free_port
 from tests.faces import enroll
 from tests.server import run
 

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 from scipy.special import expit
 
+from benchmarks.cluster import free_port
 from markovface.core.domain import DetectorKind, FeatureKind
 from markovface.core.errors import SetupError
 from markovface.research.datasets import read_manifest
@@ -18,7 +19,6 @@ from markovface.vision.imaging.decode import decode
 from markovface.vision.models import ModelStore
 from markovface.vision.neural.files import SFACE, YUNET
 from tests.conftest import ENROLLED, serving
-from tests.databases import free_port
 from tests.faces import enroll, face, faces, group_photo, named, no_face, opened, orl, saved, send_enroll
 from tests.hub import hub_at, stand_in
 from tests.server import run
