@@ -90,6 +90,7 @@ def test_min_face_and_folders(command, tmp_path):
     assert json.loads(command("index", clip, "--min-face", 900).stdout) == {
         "duration": 0.2,
         "min_face": 900,
+        "skipped_frames": 0,
         "tracks": [],
     }
     (empty := tmp_path / "empty").mkdir()

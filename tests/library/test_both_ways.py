@@ -137,7 +137,7 @@ def test_a_file_that_cannot_be_read(faces, tmp_path):
 
 LANDMARKS = {
     "path": lambda folder: written(folder / "1.json", points_file(EYES)),
-    "pts": lambda folder: str(written(folder / "1.pts", b"version: 1\nn_points: 2\n{\n27 52\n62 52\n}\n")),
+    "pts": lambda folder: str(written(folder / "1.pts", b"version: 1\nn_points: 2\n{\n28 53\n63 53\n}\n")),
     "bytes": lambda _: points_file(EYES),
     "text-stream": lambda _: io.StringIO(points_file(EYES).decode()),
     "list": lambda _: EYES,

@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
 
-from markovface import MarkovFace
+from markovface import MarkovFace, RefusedError
 from markovface.core.arrays import unit_rows
 from markovface.core.domain import FeatureKind
 from markovface.core.settings import Settings
@@ -163,9 +164,9 @@ def test_lfw_searched_by_photo_and_named_afterwards(tmp_path, data_sets, model_d
 
         assert sum(found(row).count(row.person) for row in gallery[::5]) >= 0.9 * len(probes)
         assert sum(bool(found(row, 0.03)) for row in strangers[700:]) <= 0.03 * 300
-        for start in range(0, len(gallery), 5):
-            five = gallery[start : start + 5]
-            faces.enroll(five[0].person, [row.path for row in five], select="central", force=True)
+        for row in gallery:
+            with suppress(RefusedError):  # a few are turned too far
+                faces.enroll(row.person, [row.path], select="central", force=True)
         faces.sightings.wait()
         names = [(one.match.name, persons[one.id]) for one in faces.sightings.list(named=True) if one.id in persons]
     assert sum(name == person for name, person in names) >= max(0.95 * len(probes), len(names) - 1)
