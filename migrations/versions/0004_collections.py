@@ -24,7 +24,8 @@ def upgrade() -> None:
     op.add_column("state", sa.Column("keyed", sa.Boolean, nullable=False, server_default=sa.false()))
     for name in ("erased", "scrubbed"):
         op.add_column("state", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
-    op.execute("UPDATE state SET revision = revision + 1, erased = 1")  # the old rows must leave the log too
+    op.execute("UPDATE state SET revision = revision + 1")
+    op.execute("UPDATE state SET erased = 1 WHERE EXISTS (SELECT 1 FROM persons)")  # their old rows must leave the log
     op.drop_table("removals")  # which only running services need
     _collections()
     if is_sqlite():

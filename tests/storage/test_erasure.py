@@ -11,10 +11,13 @@ from sqlalchemy import DateTime, LargeBinary, String
 
 from markovface import MarkovFace
 from markovface.core.arrays import Model
-from markovface.core.domain import Details, Quality, Sample, StoredFace
+from markovface.core.domain import Details, Quality, Sample, StoredFace, quietly
 from markovface.core.settings import Settings
 from markovface.pipeline.index import Entry
 from markovface.services import collections, erasure
+from markovface.services.binding import upgrade
+from markovface.services.erasure import Erasure
+from markovface.services.wiring import open_storage
 from markovface.storage.database import Database, Store
 from markovface.storage.sqlite import FILE_NAME
 from markovface.storage.tables import metadata
@@ -209,3 +212,9 @@ def test_an_idle_replica_forgets_an_erased_collection(client, tmp_path):
         assert named(other, orl(2, 1), collection="north") == "Ada of the north"
         client.delete("/collections/north").raise_for_status()
         eventually(lambda: not in_memory("Ada of the north"))
+
+
+def test_a_new_database_has_no_erasure_pending(tmp_path):
+    with open_storage(Settings(**storage(tmp_path))) as (database, engines):
+        upgrade(database, engines, None, quietly)
+        assert not Erasure(database).is_pending()
