@@ -19,7 +19,7 @@ ROLES = ("anybody", "recognize", "record", "manage", "administer")
 ROUTES = {
     "anybody": ["GET /healthz", "GET /readyz"],
     "recognize": [
-        *("POST /recognize", "POST /detect", "POST /verify", "POST /videos/index", "GET /info"),
+        *("POST /recognize", "POST /detect", "POST /verify", "POST /preview", "POST /videos/index", "GET /info"),
         *(f"POST {V1}/recognize", f"POST {V1}/faces/{{}}/verify"),
         *("POST /api/v1/detection/detect", "POST /api/v1/verification/verify"),
     ],
@@ -27,7 +27,7 @@ ROUTES = {
     "manage": [
         *(f"{verb} /sightings/{{}}" for verb in ("GET", "PATCH", "DELETE")),
         *("GET /sightings", "DELETE /sightings", "GET /sightings/{}/image", "POST /sightings/search"),
-        *("GET /groups", "GET /groups/{}", "POST /groups/{}/enroll"),
+        *("GET /groups", "GET /groups/{}", "POST /groups/{}/enroll", "POST /groups/{}/merge"),
         *(
             "POST /enroll",
             "POST /persons",

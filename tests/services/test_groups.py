@@ -177,3 +177,19 @@ def test_strangers_of_every_age_form_no_large_group(tmp_path, data_sets, model_d
     with MarkovFace(data_dir=tmp_path, features=features, model_dir=model_dir) as faces:
         assert len(kept_centrally(faces, read_manifest(data_sets / "utk" / "manifest.csv"))) > 950
         assert max((group.size for group in faces.groups.list()), default=0) <= 5
+
+
+@storage
+def test_a_user_merges_groups_unless_they_were_in_view_together(sface):
+    def merge(first, second):
+        return sface.post(f"/groups/{first}/merge", json={"group_id": second})
+
+    ada, bob = keep_person(sface, 2, [1, 2, 3]), keep_person(sface, 3, [1, 2])
+    cy = keep_person(sface, 5, [1, 2]) + keep(sface, group_photo(orl(5, 3), orl(3, 3), zooms=[2, 1.5]))
+    first, second, third = by_id(sface, "group_id", [ada[0], bob[0], cy[0]])
+    problem(merge(second, third), 409, "seen_together")
+    problem(merge(first, "0" * 16), 404, "group_not_found")
+    for _ in range(2):
+        merged = merge(second, first).json()
+        assert (merged["id"], merged["size"]) == (first, 6)
+    assert by_id(sface, "group_id", ada + bob + cy) == [first] * 5 + [third] * 3 + [first]

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.faces import faces, group_photo, named, opened, orl, problem, saved, send_enroll
+from tests.faces import faces, group_photo, named, opened, orl, problem, saved, send_enroll, stored_as
+from tests.sightings import by_id, keep
+from tests.videos import encoded, tracks, walk
 
 PHOTO = opened(orl(2, 6)).resize((920, 1120), Image.Resampling.BICUBIC).convert("RGB")
 JPEG = saved(PHOTO, "JPEG", quality=90)
@@ -82,3 +84,21 @@ def test_faces_on_the_seams_of_a_panorama_are_found_once_each(sface):
     found = faces(sface, saved(wall))
     centres = np.sort([one["box"]["x"] + one["box"]["width"] / 2 for one in found])
     assert centres == pytest.approx(np.array(places) + 32, abs=8)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "TIFF", "HEIF"])
+def test_a_preview_is_upright_whatever_the_format(office, kind):
+    shown = opened(office.post("/preview?size=112", files={"image": stored_as(PHOTO, 6, kind)}).content)
+    assert (shown.format, shown.size, dict(shown.getexif())) == ("JPEG", (92, 112), {})
+    assert np.abs(np.asarray(shown.convert("L"), float) - np.asarray(opened(orl(2, 6)))).mean() < 5
+
+
+@pytest.mark.storage
+def test_a_files_own_time_is_preferred_on_request(client):
+    (exif := Image.Exif())[0x0132] = "2020:06:01 12:00:00"
+    dated, query = saved(PHOTO, "JPEG", exif=exif), {"seen_at": "2021-01-01T00:00:00Z"}
+    ids = keep(client, dated, "a", file_clock=120, **query) + keep(client, dated, "b", **query)
+    ids += keep(client, JPEG, "c", file_clock=120, **query)
+    film = encoded(walk(2, 3), metadata={"creation_time": "2019-03-04T05:06:07Z"})
+    ids += [track["sighting_id"] for track in tracks(client, film, keep=True, source="d", file_clock=120, **query)]
+    assert by_id(client, "seen_at", ids) == ["2020-06-01T10:00:00Z", *[query["seen_at"]] * 2, "2019-03-04T05:06:07Z"]

@@ -75,6 +75,9 @@ class Archive:
     def get_group(self, group_id: str) -> schemas.Group:
         return schemas.Group.model_validate(vars(self._scope.groups.get(group_id)))
 
+    def merge_groups(self, group_id: str, body: schemas.GroupMerge) -> schemas.Group:
+        return schemas.Group.model_validate(vars(self._scope.groups.merge(group_id, body.group_id)))
+
     def examine_group(self, group_id: str, body: schemas.GroupName) -> Chosen:
         """The first half of `enroll_group`, which computes."""
         check = Check.NONE if body.force else Check.STRICT

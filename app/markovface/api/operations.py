@@ -1,20 +1,21 @@
 """The operations within a collection, in the API's own terms. A route calls one, and so does the library in process."""
 
 import hashlib
-import math
-import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
 from functools import partial
-from typing import BinaryIO, Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple, TypeVar
 
 from markovface.api import replies
 from markovface.api.photos import box_of, photo_of
+from markovface.api.progress import Progress
 from markovface.api.schemas import faces, persons
 from markovface.api.schemas.info import Info, Notice
 from markovface.api.schemas.videos import Event, VideoOptions
 from markovface.core.domain import CollectionRef, Details, Mode, PersonOrder, Select, Upload
 from markovface.core.errors import InputError
+from markovface.core.limits import YEARS
 from markovface.core.names import clean_source, parse_metadata
 from markovface.core.resources import release
 from markovface.pipeline.search import Query
@@ -22,8 +23,10 @@ from markovface.services.enrollment import Check, Examined, Request
 from markovface.services.keeping import Keeping, KeepRequest
 from markovface.services.wiring import Scope, Services
 from markovface.storage.persons import Listing, Position
+from markovface.vision.imaging.decode import decode, taken_at
+from markovface.vision.imaging.preview import preview
 
-_PROGRESS_SECONDS = 0.25
+K = TypeVar("K", bound=faces.KeepOptions)
 
 
 class Turn(NamedTuple):
@@ -53,6 +56,7 @@ class Operations:
         """The first half of `recognize`, which computes. With `keep` also the second, which writes and adds the ids."""
         text, scope = options.shortlist, self._within(options.false_match_rate)
         states: int | Literal["auto", "all"] = "auto" if text == "auto" else "all" if text == "all" else int(text)
+        options = _dated(options, lambda: taken_at(image.data))
         keeping = self._keeping(scope, options, options.seconds, lambda: hashlib.sha256(image.data).hexdigest())
         photo, query = (
             photo_of(image, box, landmarks, options),
@@ -90,11 +94,15 @@ class Operations:
         photo = photo_of(image, box, None, options)
         return replies.verification(self._within(options.false_match_rate).recognition.verify(photo, against, select))
 
+    def preview(self, image: Upload, size: int) -> bytes:
+        return preview(decode(image.data, image.filename), size)
+
     def index_steps(self, video: BinaryIO, filename: str, options: VideoOptions) -> Generator[Turn]:
         """The events of each short step of the work. Most steps have none."""
-        from markovface.vision.video.decode import video_digest  # noqa: PLC0415 - FFmpeg is slow to load
+        from markovface.vision.video.decode import recorded_at, video_digest  # noqa: PLC0415 - FFmpeg is slow to load
 
-        reported, scope = -math.inf, self._within(options.false_match_rate)
+        progress, scope = Progress(stills=options.stills), self._within(options.false_match_rate)
+        options = _dated(options, lambda: recorded_at(video, filename))
         keeping = self._keeping(scope, options, None, lambda: video_digest(video, filename))
         occasion = keeping.of_track if keeping else None
         for step in scope.indexing.index(video, filename, options.fps, options.min_face, occasion):
@@ -103,10 +111,7 @@ class Operations:
                 yield Turn([], writes_next=True)
                 ids = keeping.store([track.seen for track in step.tracks if track.seen], is_last=False)
             events = [Event(type="track", track=replies.track(*pair)) for pair in zip(step.tracks, ids, strict=True)]
-            if time.monotonic() > reported + _PROGRESS_SECONDS:
-                reported = time.monotonic()
-                events.append(Event(type="progress", time=round(step.time, 3), duration=step.duration))
-            yield Turn(events)
+            yield Turn(events + progress.of(step))
         if keeping:
             yield Turn([], writes_next=True)
             keeping.store([])
@@ -195,6 +200,14 @@ class Operations:
 
     def _within(self, false_match_rate: float | None = None) -> Scope:
         return self.services.within(self.collection, false_match_rate)
+
+
+def _dated(options: K, own_time: Callable[[], datetime | None]) -> K:
+    """With the file's own time as `seen_at`, if that was asked for and it has one."""
+    if options.file_clock is None or (time := own_time()) is None or not YEARS[0] < time.year < YEARS[-1]:
+        return options
+    zone = time.tzinfo or timezone(timedelta(minutes=options.file_clock))
+    return options.model_copy(update={"seen_at": time.replace(tzinfo=zone).astimezone(UTC)})
 
 
 def _cursor(position: Position, order: PersonOrder) -> str:

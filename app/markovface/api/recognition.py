@@ -1,8 +1,8 @@
-"""POST /recognize, /detect and /verify, and GET /info."""
+"""POST /recognize, /detect, /verify and /preview, and GET /info."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, Request, UploadFile
+from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
 
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
@@ -19,7 +19,7 @@ from markovface.api.schemas.faces import (
 from markovface.api.schemas.info import Info
 from markovface.api.uploads import OptionalFile, read_optional, read_upload
 from markovface.core.domain import Select
-from markovface.core.limits import MAX_REQUEST_BYTES
+from markovface.core.limits import MAX_PREVIEW_SIDE, MAX_REQUEST_BYTES
 
 router = APIRouter(tags=["recognition"], responses=documented(404, 413, 422), route_class=StrictRoute)
 
@@ -80,6 +80,19 @@ async def verify(
     return await runtime.compute(
         lambda: operations.verify(read_upload(image), box, person_id, read_optional(reference), select, options)
     )
+
+
+@router.post("/preview", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
+async def preview(
+    runtime: RuntimeDep,
+    operations: OperationsDep,
+    image: Image,
+    size: Annotated[int, Query(ge=16, le=MAX_PREVIEW_SIDE, description="The most pixels of its longer side.")] = 2048,
+) -> Response:
+    """The photo as the service sees it: an upright JPEG, on which boxes and landmarks fit once they are scaled."""
+    jpeg = await runtime.compute(lambda: operations.preview(read_upload(image), size))
+    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
 
 
 @router.get("/info")

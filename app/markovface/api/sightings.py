@@ -109,3 +109,12 @@ async def enroll_group(runtime: RuntimeDep, archive: ArchiveDep, group_id: str, 
     """Its best and most varied faces become samples of the person, and all its sightings get the name."""
     chosen = await runtime.compute(lambda: archive.examine_group(group_id, body))
     return await runtime.write(lambda: archive.store_group(chosen))
+
+
+@router.post("/groups/{group_id}/merge", responses=documented(409))
+@allow(Role.MANAGE)
+async def merge_groups(
+    runtime: RuntimeDep, archive: ArchiveDep, group_id: str, body: schemas.GroupMerge
+) -> schemas.Group:
+    """Say that two groups are one person. The older id stays, and the other leads to it."""
+    return await runtime.write(lambda: archive.merge_groups(group_id, body))

@@ -121,10 +121,10 @@ def _scan(file: _File, options: Options, faces: MarkovFace) -> Counter[bool]:
 
 
 def _recorded_at(file: _File) -> datetime | None:
-    from markovface.vision.video.decode import open_video  # noqa: PLC0415 - FFmpeg is slow to load
+    from markovface.vision.video.decode import recorded_at  # noqa: PLC0415 - FFmpeg is slow to load
 
-    with inputs.opened(file.path, file.source) as opened, open_video(opened, file.source) as video:
-        return video.recorded_at()
+    with inputs.opened(file.path, file.source) as opened:
+        return recorded_at(opened, file.source)
 
 
 def _or_changed(time: datetime | None, file: _File) -> datetime:

@@ -7,6 +7,7 @@ MAX_JSON_BYTES = 2**20  # of any request body that is not an upload
 MAX_BASE64_BYTES = 24 * 2**20  # of a JSON body with images, in CompreFace's API
 MAX_PIXELS = 80_000_000  # of one image
 MAX_JPEG_PIXELS = 210_000_000  # for a baseline JPEG, which is never decoded to more than MAX_PIXELS
+MAX_PREVIEW_SIDE = 4096  # pixels
 MAX_FACES = 500  # in one photo
 MAX_MIN_FACE = 65_535  # pixels
 MAX_PHOTOS_PER_REQUEST = 100

@@ -111,6 +111,10 @@ class Groups:
     def get(self, group_id: str) -> Group:
         return self._backend().get_group(plain_id(group_id))
 
+    def merge(self, group_id: str, other_id: str) -> Group:
+        """Says that the two are one person."""
+        return self._backend().merge_groups(plain_id(group_id), schemas.GroupMerge(group_id=plain_id(other_id)))
+
     def enroll(
         self, group_id: str, name: str | None = None, *, person_id: str | None = None, external_id: str | None = None,
         metadata: Metadata | None = None, force: bool = False,

@@ -131,6 +131,10 @@ class RemoteArchive(_Within):
     def get_group(self, group_id: str) -> sightings.Group:
         return self.server.ask(sightings.Group, "GET", f"groups/{group_id}", params=self._query())
 
+    def merge_groups(self, group_id: str, body: sightings.GroupMerge) -> sightings.Group:
+        route = f"groups/{group_id}/merge"
+        return self.server.ask(sightings.Group, "POST", route, params=self._query(), json=_json(body))
+
     def enroll_group(self, group_id: str, body: sightings.GroupName) -> persons.EnrollReply:
         route = f"groups/{group_id}/enroll"
         return self.server.ask(persons.EnrollReply, "POST", route, params=self._query(), json=_json(body))

@@ -42,12 +42,18 @@ def ranks(worth: float, sighting_id: str) -> dict[str, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Cluster:
+class Members:
     """A group, or a lone sighting."""
 
     group: int | None  # its key
     sighting: int  # the key of its best one
     size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster(Members):
+    """The same, with what it looks like."""
+
     faces: Sequence[FaceFeatures]  # best first
     is_clear: bool
     person: PersonFeatures

@@ -1,4 +1,4 @@
-"""Listing and naming the groups of one collection."""
+"""Listing, merging and naming the groups of one collection."""
 
 import hashlib
 import uuid
@@ -10,7 +10,8 @@ import numpy as np
 
 from markovface.core.arrays import unit_rows
 from markovface.core.domain import Sample
-from markovface.core.errors import InputError, RefusedError
+from markovface.core.errors import ConflictError, InputError, RefusedError
+from markovface.pipeline.grouping import Members
 from markovface.pipeline.sighting import Group
 from markovface.services.enrollment import Enrolled, Enrollment, Examined, Notice, Request
 from markovface.services.sightings import Listed, Sightings
@@ -44,6 +45,14 @@ class Groups:
 
     def get(self, group_id: str) -> Group:
         with self.sightings.reading() as contents:
+            return contents.groups.get(group_id)
+
+    def merge(self, group_id: str, other_id: str) -> Group:
+        """Two that are one already stay as they are."""
+        with self.sightings.gallery.store.write() as contents:
+            first, second = (Members(one.key, 0, one.size) for one in map(contents.groups.get, (group_id, other_id)))
+            if first.group != second.group and contents.groups.unite(first, second) is None:
+                raise ConflictError("seen_together", "These groups have faces that were in view together.")
             return contents.groups.get(group_id)
 
     def examine(self, group_id: str, request: Request) -> Chosen:

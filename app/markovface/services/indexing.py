@@ -12,6 +12,7 @@ from markovface.pipeline.voting import Vote, vote
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.services.keeping import Seen
 from markovface.vision.geometry.box import Box
+from markovface.vision.imaging.picture import Picture
 from markovface.vision.pose.estimator import orientation_of
 from markovface.vision.video.smoothing import Segment, segments, smoothed, steadied
 
@@ -51,6 +52,7 @@ class Step:
     tracks: Sequence[IndexedTrack]  # those that ended in this step
     min_face: int | None
     skipped: int = 0  # damaged frames, in the last step
+    picture: Picture | None = None  # the one that this step looked at
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Indexing:
             for count, frame in enumerate(video.frames(fps)):
                 ended, until = tracker.step(frame), frame.until
                 if ended or frame.picture or count % _FRAMES_A_STEP == 0:
-                    yield Step(frame.time, video.duration, namer.named(ended, tracker.active), tracker.min_face)
+                    tracks = namer.named(ended, tracker.active)
+                    yield Step(frame.time, video.duration, tracks, tracker.min_face, picture=frame.picture)
             yield Step(until, until, namer.named(tracker.finish(), []), tracker.min_face, video.skipped)
 
 

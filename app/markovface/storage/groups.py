@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
 
 from markovface.core.errors import NotFoundError
-from markovface.pipeline.grouping import Cluster
+from markovface.pipeline.grouping import Members
 from markovface.pipeline.sighting import Group
 from markovface.storage.columns import read_time
 from markovface.storage.tables import companions, sighting_details, sightings
@@ -85,7 +85,7 @@ class GroupRepository:
         inside = set(self._connection.scalars(query))
         return [key for key in keys if key not in inside]
 
-    def were_together(self, first: Cluster, second: Cluster) -> bool:
+    def were_together(self, first: Members, second: Members) -> bool:
         """Whether a face of one was in view with a face of the other."""
         small, large = sorted((first, second), key=lambda cluster: cluster.size)
         own = select(sightings.c.key).where(self._own_sightings, _is_in(small)).correlate(None)
@@ -93,7 +93,7 @@ class GroupRepository:
         is_theirs = exists().where(sightings.c.key == companions.c.other, _is_in(large))
         return self._connection.scalar(found.where(is_theirs).limit(1)) is not None
 
-    def unite(self, first: Cluster, second: Cluster) -> int | None:
+    def unite(self, first: Members, second: Members) -> int | None:
         """Returns the key of their group, which is the older's; or None if either has changed so that they cannot."""
         if not (self._is_free(first) and self._is_free(second)) or self.were_together(first, second):
             return None
@@ -129,7 +129,7 @@ class GroupRepository:
             self._grow(key, -count)
             self._dissolve(key)
 
-    def _is_free(self, cluster: Cluster) -> bool:
+    def _is_free(self, cluster: Members) -> bool:
         """Whether it is still there, and has joined no other."""
         if cluster.group is not None:
             return bool(self._connection.scalar(select(groups.c.size).where(groups.c.key == cluster.group)))
@@ -153,5 +153,5 @@ class GroupRepository:
         ]
 
 
-def _is_in(cluster: Cluster) -> ColumnElement[bool]:
+def _is_in(cluster: Members) -> ColumnElement[bool]:
     return sightings.c.key == cluster.sighting if cluster.group is None else sightings.c.group_key == cluster.group

@@ -31,6 +31,9 @@ class KeepOptions(MatchOptions):
     keep: bool = Field(False, description="Keeps each face's crop and measures. It needs a `record` key.")
     source: str | None = Field(None, description="Needed with `keep`: your own text, such as a path or a camera.")
     seen_at: Time | None = Field(None, description="When the photo was taken, or the video began. By default now.")
+    file_clock: int | None = Field(
+        None, gt=-1440, lt=1440, description="Prefers the file's own time. Minutes east of UTC, if that has no zone."
+    )
     stamp: str | None = Field(
         None, min_length=1, max_length=MAX_STAMP_LENGTH, description="Says that `source` is one file, of this version."
     )

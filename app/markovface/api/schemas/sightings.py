@@ -128,6 +128,12 @@ class GroupPage(BaseModel):
     pending: Pending
 
 
+class GroupMerge(Body):
+    """Which group joins that of the path."""
+
+    group_id: str
+
+
 class GroupName(Body):
     """Whom a group shows, as in POST /enroll."""
 

@@ -17,6 +17,9 @@ class VideoOptions(KeepOptions):
     """The query of POST /videos/index."""
 
     fps: float = Field(DEFAULT_FPS, ge=0.01, le=MAX_VIDEO_FPS, description="Frames looked at a second.")
+    stills: bool = Field(
+        False, description="Adds small pictures to a stream's progress, for a client without a player."
+    )
 
 
 class Frame(BaseModel):
@@ -54,6 +57,8 @@ class Event(BaseModel):
     type: Literal["progress", "track", "done", "error"]
     time: float | None = None
     duration: float | None = None
+    still: str | None = Field(None, description="The picture at `time`: a JPEG in base64.")
+    size: tuple[int, int] | None = Field(None, description="With `still`: the width and height that boxes refer to.")
     min_face: int | None = None
     skipped_frames: int | None = None
     track: Track | None = None

@@ -157,6 +157,11 @@ def _declared_duration(container: InputContainer) -> float | None:
     return (container.duration - (offset if offset < container.duration else 0)) / av.time_base
 
 
+def recorded_at(file: BinaryIO, filename: str) -> datetime | None:
+    with open_video(file, filename) as video:
+        return video.recorded_at()
+
+
 def video_digest(file: BinaryIO, filename: str) -> str:
     """The SHA-256 of a file that is not too large."""
     _rewind(file, filename)
