@@ -29,18 +29,27 @@ const verification = server.initFaceVerificationService(key);
 for (const form of [path, base64]) {
   assert.equal((await best(form(2, 6))).subject, "Ada");
   assert.equal((await server.initFaceDetectionService(key).detect(form(2, 6))).result.length, 1);
-  for (const [person, isAda] of [[2, true], [20, false]]) {
+  for (const [person, isAda] of [
+    [2, true],
+    [20, false],
+  ]) {
     const similarities = [
       (await best(form(person, 6))).similarity,
       (await examples().verify(form(person, 6), added[0].image_id)).result[0].similarity,
       (await verification.verify(form(2, 1), form(person, 6))).result[0].face_matches[0].similarity,
     ];
-    assert.ok(similarities.every((one) => (isAda ? one >= 0.6 : one < 0.4)), String(similarities));
+    assert.ok(
+      similarities.every((one) => (isAda ? one >= 0.6 : one < 0.4)),
+      String(similarities),
+    );
   }
 }
 
 assert.deepEqual(await examples().delete(added[0].image_id), added[0]);
-assert.deepEqual(await examples().delete_multiple_images(added.slice(0, 3).map((one) => one.image_id)), added.slice(1, 3));
+assert.deepEqual(
+  await examples().delete_multiple_images(added.slice(0, 3).map((one) => one.image_id)),
+  added.slice(1, 3),
+);
 assert.deepEqual(await subjects().rename("ada", "Ada L"), { updated: true });
 assert.deepEqual(await examples().delete_all_subject("ada l"), { deleted: 2 });
 assert.equal(await code(examples().delete_all()), 33);
