@@ -1,31 +1,62 @@
-// Shows the page that the address names. A page's signal ends its requests and its webcam when it is left.
-import { show } from "./dom.js";
-import { enrollPage } from "./enroll.js";
-import { showNotices } from "./notices.js";
-import { personPage } from "./person.js";
-import { personsPage } from "./persons.js";
-import { recognisePage } from "./recognise.js";
-import { videoPage } from "./video.js";
+// Shows the page that the address names. An address holds ids and never a name, which would stay in the history.
+/** @import { Page } from "./core/session.js" */
+import { focus } from "./core/dom.js";
+import { session } from "./core/session.js";
+import { Frame } from "./frame.js";
+import { archivePage } from "./pages/archive.js";
+import { enrollPage } from "./pages/enroll.js";
+import { groupPage } from "./pages/group.js";
+import { personPage } from "./pages/person.js";
+import { personsPage } from "./pages/persons.js";
+import { recognisePage } from "./pages/recognise.js";
+import { searchPage } from "./pages/search.js";
+import { settingsPage } from "./pages/settings.js";
+import { videoPage } from "./pages/video.js";
 
-const PAGES = new Map(Object.entries({ recognise: recognisePage, enroll: enrollPage, video: videoPage, persons: personsPage, person: personPage }));
-const main = document.querySelector("main");
-let visit = new AbortController();
+/** @type {Map<string, Page>} Each lasts as long as the tab, so leaving one loses nothing. */
+const pages = new Map([
+  ["recognise", recognisePage()],
+  ["enroll", enrollPage()],
+  ["video", videoPage()],
+  ["persons", personsPage()],
+  ["person", personPage()],
+  ["archive", archivePage()],
+  ["group", groupPage()],
+  ["search", searchPage()],
+  ["settings", settingsPage()],
+]);
+/** @type {Record<string, string>} The section of each page that is none itself. */
+const SECTIONS = { person: "persons", group: "archive" };
+const frame = new Frame();
+/** @type {Map<string, {top: number, focused: Element | null}>} */
+const places = new Map();
+let shown = { name: "", id: "" };
 
 function route() {
-  const [wanted, id] = location.hash.slice(1).split("/");
-  const name = PAGES.has(wanted) ? wanted : "recognise";
-  visit.abort();
-  visit = new AbortController();
+  const [wanted, id = ""] = location.hash.slice(1).split("/");
+  const name = pages.has(wanted) ? wanted : "recognise";
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  show(main, PAGES.get(name)(visit.signal, id));
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash.startsWith(`#${name}`) ? "page" : null;
+  if (!(shown.name in SECTIONS)) places.set(shown.name, { top: scrollY, focused: document.activeElement });
+  pages.get(shown.name)?.leave?.();
+  const isFirst = !shown.name;
+  shown = { name, id };
+  const [page, place] = [pages.get(name), places.get(name)];
+  frame.show(SECTIONS[name] ?? name, page?.node);
+  page?.enter?.(id);
+  scrollTo(0, place?.top ?? 0);
+  if (!isFirst) focus(place?.focused && frame.main.contains(place.focused) ? place.focused : frame.main);
 }
 
-addEventListener("hashchange", () => {
-  route();
-  main.focus({ preventScroll: true });
+session.addEventListener("change", () => {
+  for (const page of pages.values()) page.forget?.();
+  pages.get(shown.name)?.enter?.(shown.id);
 });
+history.scrollRestoration = "manual";
+addEventListener("hashchange", route);
+addEventListener(
+  "beforeunload",
+  (event) => [...pages.values()].some((page) => page.hasWork?.()) && event.preventDefault(),
+);
 // A file that misses a drop zone must not replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 route();
-showNotices(document.getElementById("notices"));
