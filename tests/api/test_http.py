@@ -93,7 +93,7 @@ def test_every_reply_is_typed_and_every_reference_resolves(office):
     document = reply.json()
     for path, operations in document["paths"].items():
         for status, response in (pair for operation in operations.values() for pair in operation["responses"].items()):
-            if status not in ("202", "204") and not re.search("/image$|/metrics|^/api/v1", path):
+            if status not in ("202", "204") and not re.search("/image$|/preview|/metrics|^/api/v1", path):
                 ((media, content),) = (pair for pair in response["content"].items() if "ndjson" not in pair[0])
                 assert media == ("application/json" if status < "400" else "application/problem+json"), path
                 assert "$ref" in content["schema"], path

@@ -105,3 +105,18 @@ def test_search_and_correct(page, service):
         ("s2/7", True),
         *((f"s3/{n}", False) for n in (1, 2, 3)),
     ]
+
+
+def test_a_group_that_is_gone_is_unticked_and_an_old_face_is_accounted_for(page, service):
+    (gone, _), _ = (keep_person(service, person, [1, 2]) for person in (2, 3))
+    visit(page, "Archive")
+    expect(page.locator(".group")).to_have_count(2)
+    for tick in page.get_by_label("Select this group").all():
+        tick.check()
+    service.delete(f"/sightings/{gone}")
+    service.patch("/collections/default", json={"keep_days": 30})
+    (exif := Image.Exif())[0x0132] = "2020:06:15 12:00:00"
+    choose(page, ("old.jpg", saved(opened(orl(2, 4)), "JPEG", exif=exif)))
+    sees(page, "older than this collection's limit: 1 face.")
+    sees(page, "Tick groups of one person")
+    service.patch("/collections/default", json={"keep_days": None})

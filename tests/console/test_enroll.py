@@ -16,7 +16,7 @@ from tests.console.steps import (
     sees,
     visit,
 )
-from tests.faces import enroll, group_photo, named, no_face, orl
+from tests.faces import enroll, group_photo, made, named, no_face, orl
 
 INSIST = "It is this person all the same"
 
@@ -155,3 +155,43 @@ def test_what_was_entered_survives_other_pages_and_other_keys(page):
     sees(page, "This key may not do that.")
     give_key(page, KEY)
     sees(page, "Ada now has 1 photo.")
+
+
+def test_a_stronger_key_does_not_change_the_collection(page, service):
+    made(service, "/collections", name="north")
+    press(page, "Forget key")
+    give_key(page, made(service, "/keys", role="record", collection="north")["key"])
+    choose(page, photo(2, 1))
+    expect(page.get_by_role("combobox", name="Collection")).to_have_value("north")
+    name(page).fill("Ada")
+    press(page, "Enroll")
+    sees(page, "This key may not do that.")
+    give_key(page, KEY)
+    sees(page, "Ada now has 1 photo.")
+    assert [one["persons"] for one in service.get("/collections").json()["items"]] == [0, 1]
+    service.delete("/collections/north")
+
+
+def test_somebody_elses_id_is_refused_and_details_are_added_to_those_that_exist(page, service):
+    person = enroll(service, 2, external_id="007", metadata='{"team": "day"}')["person"]["id"]
+    choose(page, photo(2, 6))
+    page.get_by_label("Your own ID").fill("007")
+    press(page, "Add a detail")
+    page.keyboard.type("floor")
+    for typed, answer in (("Bo", "This ID is that of s2."), ("s2", "s2 now has 6 photos.")):
+        name(page).fill(typed)
+        page.keyboard.press("Enter")
+        sees(page, answer)
+    assert service.get(f"/persons/{person}").json()["metadata"] == {"team": "day", "floor": ""}
+
+
+def test_coming_back_neither_undoes_a_typed_name_nor_keeps_an_erased_person(page, service):
+    person = enroll(service, 2)["person"]["id"]
+    for change, left in ((lambda: name(page).fill("Bo"), "Bo"), (lambda: service.delete(f"/persons/{person}"), "")):
+        page.goto(f"{service.base_url}/#enroll/{person}")
+        sees(page, "s2 is enrolled.")
+        change()
+        visit(page, "Video")
+        page.go_back()
+        page.wait_for_timeout(500)
+        expect(name(page)).to_have_value(left)

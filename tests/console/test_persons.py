@@ -131,3 +131,13 @@ def test_a_finger_drags_a_point_all_the_way_and_so_do_the_keys(phone, service):
     sees(phone, "Partly labelled")
     assert_fits(phone)
     phone.shot("person")
+
+
+def test_back_does_not_discard_an_edited_dialog(page, service):
+    open_person(page, service)
+    press(page, "Edit")
+    page.get_by_label("Name", exact=True).fill("Ada")
+    page.go_back()
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert [one["name"] for one in service.get("/persons").json()["items"]] == ["Ada"]

@@ -138,3 +138,12 @@ def test_on_a_phone_no_page_scrolls_sideways(phone, service):
         expect(phone.get_by_text("Loading…")).to_have_count(0)
         assert_fits(phone)
         phone.shot(name)
+
+
+def test_a_verdict_follows_the_persons(page, service):
+    choose(page, photo(2, 6))
+    expect(page.get_by_role("heading", level=2)).to_have_text("Unknown")
+    visit(page, "Persons")
+    enroll(service, 2)
+    visit(page, "Recognise")
+    expect(page.get_by_role("heading", level=2)).to_have_text("s2")

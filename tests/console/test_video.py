@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.steps import choose, press, sees, visit
-from tests.faces import enroll
+from tests.faces import enroll, made
 from tests.server import server
 from tests.videos import encoded, scene, walk
 
@@ -56,3 +56,16 @@ def test_an_index_that_is_cut_short_says_how_far_it_got(open_page, tmp_path):
             sees(page, re.compile(rf"{cause}.* Indexed only up to \d+:\d\d\.\d of 13:20\.0"))
             page.shot("cut")
             press(page, "Start again")
+
+
+def test_names_of_another_collection_are_called_so(page, service):
+    made(service, "/collections", name="south")
+    visit(page, "Video")
+    choose(page, ("clip.webm", encoded(FRAMES, "webm", "libvpx")))
+    sees(page, "2 tracks")
+    page.get_by_role("combobox", name="Collection").select_option("south")
+    sees(page, "These names are from the collection default.")
+    press(page, "Index it in this one")
+    sees(page, "2 tracks")
+    expect(page.get_by_text("These names are from")).to_have_count(0)
+    service.delete("/collections/south")

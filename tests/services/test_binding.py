@@ -25,7 +25,13 @@ def started(folder, **settings):
 
 def test_with_its_files_at_hand_a_new_database_takes_sface_and_records_that(tmp_path, model_dir):
     with serving(tmp_path, model_dir=model_dir) as client:
-        wanted = {"version": release(), "features": "sface", "detector": "yunet", "notices": []}
+        wanted = {
+            "version": release(),
+            "features": "sface",
+            "detector": "yunet",
+            "collection": "default",
+            "notices": [],
+        }
         assert client.get("/info").json() == wanted
         enroll(client, 2)
     with pytest.raises(SetupError, match="Cannot download"):

@@ -48,7 +48,13 @@ class Operations:
         """A caller who is `confined` to the collection is not told what goes on in others."""
         found = self.services.describe(self.collection, confined=confined)
         notices = [Notice(code=code, detail=detail) for code, detail in found.notices.items()]
-        return Info(version=release(), features=found.features, detector=found.detector, notices=notices)
+        return Info(
+            version=release(),
+            features=found.features,
+            detector=found.detector,
+            collection=found.collection,
+            notices=notices,
+        )
 
     def look(
         self, image: Upload, box: str | None, landmarks: Upload | None, options: faces.SearchOptions

@@ -42,6 +42,7 @@ class Description:
 
     features: FeatureKind
     detector: DetectorKind
+    collection: str
     notices: dict[str, str]
 
 
@@ -84,7 +85,7 @@ class Services:
         now, state = self.within(collection).gallery.snapshot(), self.database.state()
         found = binding.notices(state, self.settings.features) | large_collections.notices(now.status, self.settings)
         found |= {"erasure_pending": _ERASURE_PENDING} if not confined and self.upkeep.erasure.is_pending() else {}
-        return Description(FeatureKind(str(state.features)), now.engine.finder.kind, found)
+        return Description(FeatureKind(str(state.features)), now.engine.finder.kind, now.status.collection.name, found)
 
     def warm_up(self) -> None:
         """Read the default collection, and make this thread ready to answer at full speed."""

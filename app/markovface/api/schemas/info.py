@@ -1,6 +1,6 @@
 """The reply of GET /info."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from markovface.core.domain import DetectorKind, FeatureKind
 
@@ -18,4 +18,5 @@ class Info(BaseModel):
     version: str
     features: FeatureKind
     detector: DetectorKind
+    collection: str = Field(description="The one that was asked for, or else the key's own or the default.")
     notices: list[Notice]

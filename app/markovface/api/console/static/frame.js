@@ -77,7 +77,7 @@ export class Frame {
 
   /** @param {string[]} names Those that the key may list. */
   #showCollections(names) {
-    if (session.collection && !names.includes(session.collection)) session.use(session.key, null);
+    if (session.collection && !names.includes(session.collection)) session.use(session.key, names[0]);
     const current = session.collection ?? names[0];
     const options = names.map((name) => html("option", { value: name, selected: name === current }, name));
     /** @type {HTMLSelectElement} */

@@ -30,16 +30,16 @@ const SECTIONS = { person: "persons", group: "archive" };
 const frame = new Frame();
 /** @type {Map<string, {top: number, focused: Element | null}>} */
 const places = new Map();
-let shown = { name: "", id: "" };
+let shown = "";
 
 function route() {
   const [wanted, id = ""] = location.hash.slice(1).split("/");
   const name = pages.has(wanted) ? wanted : "recognise";
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  if (!(shown.name in SECTIONS)) places.set(shown.name, { top: scrollY, focused: document.activeElement });
-  pages.get(shown.name)?.leave?.();
-  const isFirst = !shown.name;
-  shown = { name, id };
+  for (const dialog of document.querySelectorAll("dialog")) if (!dialog.dataset.holdsWork) dialog.close();
+  if (!(shown in SECTIONS)) places.set(shown, { top: scrollY, focused: document.activeElement });
+  pages.get(shown)?.leave?.();
+  const isFirst = !shown;
+  shown = name;
   const [page, place] = [pages.get(name), places.get(name)];
   frame.show(SECTIONS[name] ?? name, page?.node);
   page?.enter?.(id);
@@ -49,7 +49,7 @@ function route() {
 
 session.addEventListener("change", () => {
   for (const page of pages.values()) page.forget?.();
-  pages.get(shown.name)?.enter?.(shown.id);
+  pages.get(shown)?.enter?.(location.hash.split("/")[1] ?? "");
 });
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);

@@ -32,12 +32,20 @@ export const isDueTo = (error, code) =>
 /** @type {Promise<boolean> | null} */
 let asking = null;
 
-/** The chosen collection stays, unless the key is limited to another. @param {string} key */
-async function adopt(key) {
-  const query = new URLSearchParams(session.collection ? { collection: session.collection } : {});
-  const { status } = await fetch(`info?${query}`, { headers: { "x-api-key": key }, cache: "no-store" }).catch(rethrow);
-  if (status === 401) throw new Error("That key was not accepted.");
-  session.use(key, [403, 404].includes(status) ? null : session.collection);
+/**
+ * The chosen collection stays, unless the key is limited to another. Its name is noted, since the next key may have
+ * another as its own.
+ * @param {string} key
+ * @returns {Promise<void>}
+ */
+async function adopt(key, collection = session.collection) {
+  const query = new URLSearchParams(collection ? { collection } : {});
+  const reply = await fetch(`info?${query}`, { headers: { "x-api-key": key }, cache: "no-store" }).catch(rethrow);
+  if (reply.status === 401) throw new Error("That key was not accepted.");
+  if (collection && [403, 404].includes(reply.status)) return adopt(key, null);
+  const body = await reply.json().catch(rethrow);
+  if (!reply.ok) throw new ApiError(body);
+  session.use(key, body.collection);
 }
 
 /** Resolves to whether one was given. Requests that fail together share one dialog. @param {string} reason */
@@ -67,7 +75,8 @@ export async function request(method, path, options = {}) {
   for (;;) {
     const { key } = session;
     // Only a read follows a new key into its collection. Anything else was meant for the one that was shown.
-    const collection = method === "GET" ? session.collection : firstCollection;
+    const isRead = method === "GET" || ["detect", "preview"].includes(path);
+    const collection = isRead ? session.collection : firstCollection;
     const query = Object.entries({ collection: isScoped ? collection : null, ...options.query });
     const values = query.flatMap(([name, value]) => ((value ?? "") === "" ? [] : [[name, `${value}`]]));
     const headers = {

@@ -62,8 +62,6 @@ export function archivePage() {
       const named = await nameGroup(group);
       if (!named) return;
       status.say(named.text, named.tone, link("Their page", `person/${named.person.id}`));
-      selected.delete(group.id);
-      showTools();
       wall.refresh();
     }
     const caption = html(
@@ -85,6 +83,10 @@ export function archivePage() {
     kind: "wall",
     fetch: (query) => /** @type {Promise<GroupPage>} */ (call("GET", "groups", { query })),
     tile,
+    ondraw(groups) {
+      for (const id of selected.keys()) if (!groups.some((group) => group.id === id)) selected.delete(id);
+      showTools();
+    },
     empty: () =>
       emptyState(
         "No unnamed groups",

@@ -1,6 +1,6 @@
-/** @import { EnrollReply, PersonDetail } from "api" */
+/** @import { EnrollReply, PersonPage } from "api" */
 /** @import { Page } from "../core/session.js" */
-import { call, isDueTo, path } from "../core/api.js";
+import { call, isDueTo } from "../core/api.js";
 import { button, div, emptyState, field, heading, html, link, show } from "../core/dom.js";
 import { count, warningText } from "../core/wording.js";
 import { dropZone, PHOTOS } from "../parts/drop-zone.js";
@@ -20,6 +20,21 @@ function photoParts(drafts) {
     stems.add(stem.toLowerCase());
     return draft.parts(stem, ending);
   });
+}
+
+/**
+ * The fields for a name that was typed. If that person exists, the details are added to theirs.
+ * @type {(name: string, externalId: string, details: Record<string, unknown>) => Promise<Record<string, string>>}
+ */
+async function describe(name, externalId, details) {
+  const hasDetails = Object.keys(details).length > 0;
+  if (!externalId && !hasDetails) return { name };
+  /** @type {PersonPage} */
+  const { items } = await call("GET", "persons", { query: externalId ? { external_id: externalId } : { name } });
+  const [known] = items;
+  if (known && known.name !== name.normalize()) throw new Error(`This ID is that of ${known.name}.`);
+  const metadata = JSON.stringify({ ...known?.metadata, ...details });
+  return { name, ...(externalId && { external_id: externalId }), ...(hasDetails && { metadata }) };
 }
 
 /** @returns {Page} */
@@ -84,14 +99,13 @@ export function enrollPage() {
     return call("POST", "enroll", { parts: [...Object.entries(fields), ...photoParts(sent)] });
   }
 
-  /** What is added or typed meanwhile stays. @param {boolean} force */
-  async function send(force) {
-    const [sent, formBefore] = [[...drafts], formEdits];
-    const own = !picker.person && {
-      ...(externalId.value.trim() && { external_id: externalId.value }),
-      ...(metadata.hasChanged && { metadata: JSON.stringify(metadata.value) }),
-    };
-    const { person, warnings } = await enroll(sent, { ...picker.fields, ...own, force: `${force}` });
+  /** What is added or typed meanwhile stays. @type {(sent: Draft[], force: boolean) => Promise<void>} */
+  async function send(sent, force) {
+    const formBefore = formEdits;
+    const fields = picker.person
+      ? picker.fields
+      : await describe(picker.input.value.trim(), externalId.value.trim(), metadata.value);
+    const { person, warnings } = await enroll(sent, { ...fields, force: `${force}` });
     sent.forEach(remove);
     if (formEdits === formBefore) {
       picker.person = drafts.size ? person : null;
@@ -107,16 +121,18 @@ export function enrollPage() {
   async function submit(force) {
     if (isSending) return;
     isSending = true;
-    const before = edits;
+    const [before, sent] = [edits, [...drafts]];
+    for (const { node } of sent) node.inert = true;
     await status.during(
       "Enrolling…",
-      () => send(force),
+      () => send(sent, force),
       (error) => [
         isDueTo(error, "different_person") &&
           edits === before &&
           button("It is this person all the same", () => submit(true)),
       ],
     );
+    for (const { node } of sent) node.inert = false;
     isSending = false;
   }
 
@@ -146,13 +162,10 @@ export function enrollPage() {
   return {
     node: div("stack", heading("Enroll", hint), div("columns narrow", photos, form)),
     enter(id) {
-      if (!id) return;
-      picker.person = null;
-      status.during("Loading…", async (isCurrent) => {
-        /** @type {PersonDetail} */
-        const person = await call("GET", path`persons/${id}`);
-        if (isCurrent()) picker.person = { ...person, samples: person.samples.length };
-      });
+      if (id) history.replaceState(null, "", "#enroll"); // or coming back would undo a later choice
+      if (id) picker.person = null;
+      const wanted = id || picker.person?.id;
+      if (wanted && !isSending) picker.load(wanted);
     },
     leave: () => webcam.stop(),
     forget() {

@@ -48,18 +48,18 @@ export function groupPage() {
   }
 
   /** @param {string} id */
-  function enter(id) {
+  function load(id) {
     return status.during("", async (isCurrent) => {
       /** @type {Group} */
       const group = await call("GET", path`groups/${id}`).catch((error) => {
         if (isCurrent()) show(body);
         throw error;
       });
-      if (!isCurrent()) return;
+      if (!isCurrent() || location.hash !== `#group/${id}`) return;
       const wall = sightingWall(
         listed({ group_id: group.id }),
         () => null,
-        () => enter(id),
+        () => load(id),
       );
       const span = [...new Set([group.first_seen, group.last_seen].map(day))].join(" to ");
       const text = `${count(group.size, "face")}, seen ${span}. Open one that does not belong to take it out.`;
@@ -82,8 +82,11 @@ export function groupPage() {
   };
   return {
     node: div("stack", div("row", link("← Archive", "archive")), status.node, body),
-    enter,
-    leave: clear,
+    enter(id) {
+      clear();
+      load(id);
+    },
+
     forget: clear,
   };
 }

@@ -3,7 +3,7 @@ import { call, path, request } from "../core/api.js";
 import { button, div, field, html, isolated, soft, table } from "../core/dom.js";
 import { session } from "../core/session.js";
 import { day } from "../core/wording.js";
-import { confirmErasure, formDialog, openDialog } from "../parts/dialog.js";
+import { confirmErasure, formDialog, keepOpen, openDialog } from "../parts/dialog.js";
 
 /** @type {Record<KeyRole, string>} */
 const ROLES = { recognize: "Recognise", record: "Recognise, and keep sightings", manage: "Manage" };
@@ -28,6 +28,7 @@ function reveal(secret) {
     "The new key",
     div("", div("body", field("Secret", text, "Store it now. It is never shown again.")), footer),
   );
+  keepOpen(dialog);
 }
 
 /** The first key closes an open service, so it must be one that can make others. @param {Collection[]} collections */

@@ -57,7 +57,7 @@ export function personPage() {
     return status.during(body.childElementCount ? "" : "Loading…", async (isCurrent) => {
       /** @type {PersonDetail} */
       const person = await call("GET", path`persons/${id}`);
-      if (isCurrent()) draw(person);
+      if (isCurrent() && location.hash === `#person/${id}`) draw(person);
     });
   }
 
@@ -107,8 +107,11 @@ export function personPage() {
   };
   return {
     node: div("stack", div("row", link("← All persons", "persons")), status.node, body),
-    enter: load,
-    leave: clear,
+    enter(id) {
+      clear();
+      load(id);
+    },
+
     forget: clear,
   };
 }

@@ -141,8 +141,9 @@ export function recognisePage() {
       columns,
     ),
     enter() {
-      if (!chosen) greet();
-      else if (!still.childElementCount) recognise(chosen);
+      if (chosen)
+        recognise(chosen); // anew, since persons may have changed
+      else greet();
     },
     leave: () => webcam.stop(),
     forget() {

@@ -7,12 +7,13 @@ import { count } from "../core/wording.js";
 import { Status } from "../parts/status.js";
 
 /** @typedef {{file: File, collection: string | null}} Upload */
+/** @typedef {{kept: number, expired: number, damaged: number}} Tally Faces, faces and frames. */
 
-const VIDEO_ENDING = /\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|m?ts|m2ts|wmv|flv|3gp)$/i;
+const VIDEO_ENDING = /\.(mp4|m4v|mov|mkv|webm|avi|mpe?g|m?ts|m2ts|wmv|flv|3gp|gif)$/i;
 const NEXT_WOULD_FAIL = ["unreachable", "unauthorized", "forbidden", "database_unavailable", "no_space"];
 
-/** Resolves to how many faces were kept. @type {(upload: Upload, signal: AbortSignal) => Promise<number>} */
-async function keep({ file, collection }, signal) {
+/** Adds to the tally. @type {(upload: Upload, tally: Tally, signal: AbortSignal) => Promise<void>} */
+async function keep({ file, collection }, tally, signal) {
   const changed = new Date(file.lastModified);
   // Without a `stamp`, another file of the same name replaces nothing.
   const query = {
@@ -25,11 +26,13 @@ async function keep({ file, collection }, signal) {
   if (!file.type.startsWith("video/") && !VIDEO_ENDING.test(file.name)) {
     /** @type {RecognizeReply} */
     const { faces } = await call("POST", "recognize", { query, parts: [["image", file]], signal });
-    return faces.filter((face) => face.sighting_id).length;
+    for (const face of faces) tally[face.sighting_id ? "kept" : "expired"]++;
+    return;
   }
-  let kept = 0;
-  for await (const { track } of indexVideo(file, { query, signal })) kept += track?.sighting_id ? 1 : 0;
-  return kept;
+  for await (const { track, skipped_frames } of indexVideo(file, { query, signal })) {
+    if (track) tally[track.sighting_id ? "kept" : "expired"]++;
+    tally.damaged += skipped_frames ?? 0;
+  }
 }
 
 /** Files whose faces are to be kept. They go one at a time, also while another page is shown. */
@@ -64,7 +67,8 @@ export class Uploads {
     if (this.#isRunning) return;
     [this.#isRunning, this.#stopping] = [true, new AbortController()];
     const stop = button("Stop", () => this.#stopping.abort());
-    let [files, faces, obstacle] = [0, 0, ""];
+    const tally = { kept: 0, expired: 0, damaged: 0 };
+    let [files, obstacle] = [0, ""];
     while (this.#waiting.length && !obstacle) {
       const [upload] = this.#waiting;
       const progress = html("progress", {
@@ -74,7 +78,7 @@ export class Uploads {
       });
       this.#status.say(`Reading file ${files + 1} of ${files + this.#waiting.length}…`, "busy", progress, stop);
       try {
-        faces += await keep(upload, this.#stopping.signal);
+        await keep(upload, tally, this.#stopping.signal);
         files++;
         this.#onkept();
       } catch (error) {
@@ -86,8 +90,12 @@ export class Uploads {
       this.#showFaults();
     }
     this.#isRunning = false;
-    const kept = `Kept ${count(faces, "face")} from ${count(files, "file")}.`;
-    if (!obstacle) return this.#status.say(kept, this.#failed.size ? "caution" : "done");
+    const losses = [
+      ...(tally.expired ? [`Not kept, as older than this collection's limit: ${count(tally.expired, "face")}.`] : []),
+      ...(tally.damaged ? [`Left out: ${count(tally.damaged, "damaged frame")}.`] : []),
+    ];
+    const kept = [`Kept ${count(tally.kept, "face")} from ${count(files, "file")}.`, ...losses].join(" ");
+    if (!obstacle) return this.#status.say(kept, this.#failed.size || losses.length ? "caution" : "done");
     const drop = button("Drop the rest", () => {
       this.#waiting = [];
       this.#status.clear();

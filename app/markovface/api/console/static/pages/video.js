@@ -2,6 +2,7 @@
 /** @import { Page } from "../core/session.js" */
 import { indexVideo } from "../core/api.js";
 import { button, div, emptyState, heading, html, show } from "../core/dom.js";
+import { session } from "../core/session.js";
 import { clock, count, noFaceText } from "../core/wording.js";
 import { dropZone, VIDEOS } from "../parts/drop-zone.js";
 import { Status } from "../parts/status.js";
@@ -27,11 +28,16 @@ export function videoPage() {
   );
   let shown = new AbortController();
   let running = 0;
+  const elsewhere = new Status();
+  /** @type {{file: File, collection: string} | null} */
+  let indexed = null;
 
   /** @param {File} file */
   async function index(file) {
     shown.abort();
     shown = new AbortController();
+    indexed = { file, collection: session.collection ?? "default" };
+    elsewhere.clear();
     const [until, cancelling] = [shown.signal, new AbortController()];
     /** @type {Track[]} */
     const tracks = [];
@@ -89,7 +95,24 @@ export function videoPage() {
     html("label", { class: "row soft" }, "Frames a second", fps),
   );
   return {
-    node: div("stack", heading("Video", "Who is on screen, when, and facing where."), zone, status.node, result),
+    node: div(
+      "stack",
+      heading("Video", "Who is on screen, when, and facing where."),
+      zone,
+      status.node,
+      elsewhere.node,
+      result,
+    ),
+    enter() {
+      if (!indexed || !result.childElementCount || indexed.collection === (session.collection ?? "default"))
+        return elsewhere.clear();
+      const { file, collection } = indexed;
+      elsewhere.say(
+        `These names are from the collection ${collection}.`,
+        "caution",
+        button("Index it in this one", () => index(file)),
+      );
+    },
     hasWork: () => running > 0,
   };
 }

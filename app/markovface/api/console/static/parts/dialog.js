@@ -19,6 +19,11 @@ export function openDialog(title, content, wide = false) {
   return dialog;
 }
 
+/** From now on, going to another page does not close it. @param {HTMLDialogElement} dialog */
+export function keepOpen(dialog) {
+  dialog.dataset.holdsWork = "true";
+}
+
 /**
  * A form that stays open, with what was entered, until its work has succeeded. Resolves to whether it has.
  * @param {string} title
@@ -32,13 +37,18 @@ export function openDialog(title, content, wide = false) {
 export function formDialog(title, content, action, work, { kind = "primary", wide, mayInsist } = {}) {
   const status = new Status();
   let isWorking = false;
+  let edits = 0;
 
   /** @param {boolean} insists */
   async function submit(insists) {
     if (isWorking) return;
+    const before = edits;
     /** @type {(error: unknown) => Children} */
-    const remedies = (error) => [mayInsist?.(error) && button("It is this person all the same", () => submit(true))];
+    const remedies = (error) => [
+      edits === before && mayInsist?.(error) && button("It is this person all the same", () => submit(true)),
+    ];
     isWorking = true;
+    keepOpen(dialog);
     if (await status.during("One moment…", () => work(insists), remedies)) dialog.close("done");
     isWorking = false;
   }
@@ -50,7 +60,11 @@ export function formDialog(title, content, action, work, { kind = "primary", wid
     div("body", content),
     html("footer", {}, status.node, div("row end", close, html("button", { class: kind }, action))),
   );
-  form.addEventListener("input", () => isWorking || status.clear());
+  form.addEventListener("input", () => {
+    edits++;
+    keepOpen(dialog);
+    if (!isWorking) status.clear();
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     submit(false);

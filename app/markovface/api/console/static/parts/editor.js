@@ -116,6 +116,7 @@ class LandmarkEditor {
     for (const fixed of [this.#chosen, ...(pinned.size ? [] : PUPILS)]) pinned.add(fixed);
     points[this.#chosen] = point;
     this.hasChanged = true;
+    this.node.dispatchEvent(new Event("input", { bubbles: true }));
     this.#status.clear();
     this.#draw();
   }

@@ -29,6 +29,7 @@ export class Pager {
    * @param {(query: {limit: number, cursor: string}) => Promise<{items: T[], total: number, next_cursor: string | null, pending?: number}>} options.fetch
    * @param {(item: T) => HTMLElement} options.tile
    * @param {() => Child} options.empty
+   * @param {(items: T[]) => void} [options.ondraw]
    */
   constructor(options) {
     this.#options = options;
@@ -71,6 +72,7 @@ export class Pager {
       if (!isCurrent()) return;
       this.#items = [...items.values()];
       this.#draw(page);
+      this.#options.ondraw?.(this.#items);
       if (page.pending) this.#timer = setTimeout(() => this.node.isConnected && this.refresh(), PENDING_PAUSE);
     });
   }

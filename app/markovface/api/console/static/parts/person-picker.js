@@ -1,5 +1,5 @@
-/** @import { Person, PersonPage } from "api" */
-import { call } from "../core/api.js";
+/** @import { Person, PersonDetail, PersonPage } from "api" */
+import { call, path } from "../core/api.js";
 import { button, div, field, html, isolated, settled, show, soft } from "../core/dom.js";
 import { fullName } from "../core/wording.js";
 import { portrait } from "./images.js";
@@ -25,6 +25,7 @@ export class PersonPicker {
     this.input.addEventListener("input", (event) => {
       if (!(event instanceof InputEvent)) return;
       this.#person = null;
+      this.#status.clear();
       show(this.#suggestions);
       suggestSoon();
     });
@@ -44,6 +45,18 @@ export class PersonPicker {
       person && div("picked", portrait(person.id, person.name), soft(isolated(fullName(person)), " is enrolled.")),
     );
     this.input.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /** Picks a person as they are now. One who is gone, or of another collection, is no longer picked. @param {string} id */
+  load(id) {
+    return this.#status.during("", async (isCurrent) => {
+      /** @type {PersonDetail} */
+      const person = await call("GET", path`persons/${id}`).catch((error) => {
+        if (isCurrent() && error.code === "person_not_found") this.person = null;
+        throw error;
+      });
+      if (isCurrent()) this.person = { ...person, samples: person.samples.length };
+    });
   }
 
   /** The person, who must have been picked. */
