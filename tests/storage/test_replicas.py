@@ -14,6 +14,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.cluster import free_port
 from markovface.core.settings import Settings
 from markovface.storage.database import Database
 from tests import databases
@@ -88,7 +89,7 @@ def test_kill_9_loses_nothing_acknowledged_and_leaves_no_half_person(tmp_path):
             for number in range(1000):
                 acknowledged.append(enroll(client, 2, [1, 2, 3], name=f"{thread}-{number}")["person"]["name"])
 
-    port = databases.free_port()
+    port = free_port()
     for turn, workers in enumerate((2, 1)):
         with server(tmp_path, workers=workers, port=port) as client, ThreadPoolExecutor(3) as pool:
             wanted = len(acknowledged) + 4
