@@ -16,7 +16,7 @@ export class Player extends EventTarget {
   #video;
   #tracks;
 
-  /** @param {File} file @param {Track[]} tracks It may grow. @param {AbortSignal} until */
+  /** @param {File} file @param {(Track & {alias: string})[]} tracks It may grow. @param {AbortSignal} until */
   constructor(file, tracks, until) {
     super();
     this.#tracks = tracks;
@@ -54,8 +54,9 @@ export class Player extends EventTarget {
     };
     const faces = this.#tracks
       .filter(({ start, end }) => start <= time + 0.01 && time < end)
-      .map(({ match, frames }) => ({
+      .map(({ match, alias, frames }) => ({
         match,
+        alias,
         box: (frames.findLast((frame) => frame.time <= time + 0.01) ?? frames[0]).box,
       }));
     const marked =

@@ -38,7 +38,7 @@ export class Timeline {
     );
   }
 
-  /** @param {Track} track */
+  /** Returns the name of its lane. @param {Track} track */
   add(track) {
     const key = track.match?.person_id ?? track;
     const name = track.match ? fullName(track.match) : `Unknown ${++this.#strangers}`;
@@ -57,6 +57,7 @@ export class Timeline {
       segment.style.setProperty("--end", `${end}`);
       rail.append(segment);
     }
+    return name;
   }
 
   /** @type {(reached: number, duration: number) => void} */

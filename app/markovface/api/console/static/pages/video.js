@@ -39,7 +39,7 @@ export function videoPage() {
     indexed = { file, collection: session.collection ?? "default" };
     elsewhere.clear();
     const [until, cancelling] = [shown.signal, new AbortController()];
-    /** @type {Track[]} */
+    /** @type {(Track & {alias: string})[]} */
     const tracks = [];
     const player = new Player(file, tracks, until);
     const timeline = new Timeline((time) => player.seek(time));
@@ -64,8 +64,7 @@ export function videoPage() {
         if (duration) progress.value = reached / duration;
         player.addStill(event);
         if (event.track) {
-          tracks.push(event.track);
-          timeline.add(event.track);
+          tracks.push({ ...event.track, alias: timeline.add(event.track) });
           player.redraw();
         }
         if (event.type !== "done") continue;

@@ -57,7 +57,7 @@ const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 
 /**
  * A box for each face, with its number. Its name is added where that fits in the photo and covers no other label.
- * @param {{box: Box, landmarks?: Point[] | null, match?: {name: string} | null}[]} faces
+ * @param {{box: Box, landmarks?: Point[] | null, match: {name: string} | null, alias?: string}[]} faces `alias` stands for a missing name.
  * @param {{width: number, height: number}} sides
  * @param {{numbered?: boolean, shownWidth?: number}} [options] `shownWidth` is in pixels of the screen.
  */
@@ -74,8 +74,8 @@ export function faceMarks(faces, sides, { numbered = true, shownWidth = Math.min
 
   const numbers = faces.map((_, index) => (numbered ? `${index + 1}` : ""));
   const labels = faces.map(({ box }, index) => labelAt(box, numbers[index], Math.min(letter, box.width / 2)));
-  return faces.map(({ box, landmarks, match }, index) => {
-    const name = [...(match?.name ?? (match === null ? "Unknown" : ""))];
+  return faces.map(({ box, landmarks, match, alias = "Unknown" }, index) => {
+    const name = [...(match?.name ?? alias)];
     const short = name.length > LONGEST_LABEL ? [...name.slice(0, LONGEST_LABEL - 1), "…"] : name;
     const whole = labelAt(box, `${numbers[index]} ${short.join("")}`.trim(), letter);
     if (whole.width <= sides.width && !labels.some((other, i) => i !== index && overlap(whole, other)))

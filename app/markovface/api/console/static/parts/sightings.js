@@ -74,13 +74,13 @@ function inspect(sighting) {
  * @returns {Pager<Sighting>}
  */
 export function sightingWall(fetch, empty, onchange) {
-  /** @param {Sighting} sighting */
+  /** Of a file's path it shows only the name. @param {Sighting} sighting */
   function tile(sighting) {
     const caption = html(
       "span",
       { class: "caption" },
       html("b", {}, isolated(nameOf(sighting))),
-      html("span", {}, placeOf(sighting)),
+      html("span", {}, placeOf({ ...sighting, source: sighting.source.replace(/^.*[\\/](?=[^\\/]+\.\w+$)/s, "") })),
       html("span", {}, moment(sighting.seen_at)),
     );
     return button(
