@@ -30,10 +30,12 @@ def test_back_keeps_the_search_and_the_position(page, service):
     sees(page, "60 of 80 persons")
     press(page, "Show more")
     (last := page.get_by_role("link", name="Zoë 79")).scroll_into_view_if_needed()
-    top = page.evaluate("scrollY")
+    top, person = page.evaluate("scrollY"), last.get_attribute("data-id")
     last.click()
     sees(page, "Without photos this person is never recognised.")
+    service.patch(f"/persons/{person}", json={"external_id": "new"})
     page.go_back()
+    expect(last).to_contain_text("new")
     expect(last).to_be_focused()
     assert (page.evaluate("scrollY"), top > 500, page.get_by_label("Search").input_value()) == (top, True, "ZOE")
 

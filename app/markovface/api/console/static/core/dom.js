@@ -36,7 +36,7 @@ const identity = (control) =>
   [
     control.closest("[data-id]")?.getAttribute("data-id"),
     control.tagName,
-    control.ariaLabel ?? control.textContent,
+    control.hasAttribute("data-id") ? "" : (control.ariaLabel ?? control.textContent),
   ].join();
 
 /**
@@ -59,13 +59,20 @@ export function rememberFocus() {
 }
 
 /**
- * Replaces a node's children, without losing the focus.
+ * Replaces a node's children, without losing the focus. Those that stay are not touched, so the page does not jump.
  * @param {HTMLElement | SVGElement} node
  * @param {Children} children
  */
 export function show(node, ...children) {
   const restore = node.contains(document.activeElement) ? rememberFocus() : null;
-  node.replaceChildren(...flattened(children));
+  const wanted = flattened(children).map((child) => (typeof child === "string" ? new Text(child) : child));
+  const kept = new Set(wanted);
+  for (const old of [...node.childNodes]) if (!kept.has(old)) old.remove();
+  let next = node.firstChild;
+  for (const child of wanted) {
+    if (child === next) next = next.nextSibling;
+    else node.insertBefore(child, next);
+  }
   restore?.();
 }
 
