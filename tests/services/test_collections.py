@@ -77,7 +77,8 @@ def test_a_replica_reads_only_the_persons_who_changed_and_only_in_their_collecti
 
 def test_the_false_match_rate_is_the_requests_or_else_the_collections(client):
     person = enroll(client, 2, [1])["person"]["id"]
-    rate = face(client, orl(2, 6))["candidates"][0]["stranger_rate"]
+    # A rate that nobody meets makes pgvector search exactly too, so that no margin lowers the score.
+    rate = face(client, orl(2, 6), false_match_rate=1e-200)["candidates"][0]["stranger_rate"]
     assert 0 < rate < 0.01
 
     def matches(**query):

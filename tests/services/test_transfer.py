@@ -90,7 +90,9 @@ def test_everybody_arrives_whole_and_only_once(tmp_path):
         assert run("import", file, data_dir=tmp_path).stdout == "Persons added: 3. Samples added: 6.\n"
         assert imported(new, tmp_path, file.read_bytes()) == transfer.Imported(0, 0)
         assert everything(new) == everything(old)
-        assert face(new, orl(2, 6)) == face(old, orl(2, 6))
+        assert named(new, orl(2, 6)) == "Zoë \u2028 李"
+        exactly = {"false_match_rate": 1e-200}  # at which pgvector reads every vector too, and needs no margin
+        assert face(new, orl(2, 6), **exactly) == face(old, orl(2, 6), **exactly)
 
     assert "not overwritten" in run("export", file, **source).stderr
     assert run("export", tmp_path / "one", "--person", "labelled", **source).stdout == "Persons exported: 1.\n"
