@@ -7,6 +7,7 @@ from fastapi import APIRouter, File, Form, Query, Response
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
 from markovface.api.erasures import UNFINISHED, erased
+from markovface.api.images import JPEG, jpeg_reply
 from markovface.api.problems import documented
 from markovface.api.runtime import OperationsDep, RuntimeDep, ScopeDep
 from markovface.api.schemas import persons as schemas
@@ -98,12 +99,11 @@ def get_sample(operations: OperationsDep, person_id: str, sample_id: str) -> sch
     return operations.get_sample(person_id, sample_id)
 
 
-@router.get(f"{_SAMPLE}/image", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@router.get(f"{_SAMPLE}/image", response_class=Response, responses=JPEG)
 @allow(Role.MANAGE)
 def get_sample_image(scope: ScopeDep, person_id: str, sample_id: str) -> Response:
     """The stored face region."""
-    image = scope.persons.sample(person_id, sample_id).face.image
-    return Response(image, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return jpeg_reply(scope.persons.sample(person_id, sample_id).face.image)
 
 
 @router.patch(_SAMPLE)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
 
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
+from markovface.api.images import JPEG, jpeg_reply
 from markovface.api.problems import documented
 from markovface.api.runtime import OperationsDep, RuntimeDep
 from markovface.api.schemas.faces import (
@@ -82,7 +83,7 @@ async def verify(
     )
 
 
-@router.post("/preview", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@router.post("/preview", response_class=Response, responses=JPEG)
 @allow(Role.RECOGNIZE, MAX_REQUEST_BYTES)
 async def preview(
     runtime: RuntimeDep,
@@ -91,8 +92,7 @@ async def preview(
     size: Annotated[int, Query(ge=16, le=MAX_PREVIEW_SIDE, description="The most pixels of its longer side.")] = 2048,
 ) -> Response:
     """The photo as the service sees it: an upright JPEG, on which boxes and landmarks fit once they are scaled."""
-    jpeg = await runtime.compute(lambda: operations.preview(read_upload(image), size))
-    return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return jpeg_reply(await runtime.compute(lambda: operations.preview(read_upload(image), size)))
 
 
 @router.get("/info")

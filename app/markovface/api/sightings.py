@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Response
 from markovface.api.access import StrictRoute, allow
 from markovface.api.callers import Role
 from markovface.api.erasures import UNFINISHED, erased
+from markovface.api.images import JPEG, jpeg_reply
 from markovface.api.problems import documented
 from markovface.api.recognition import BoxText, Image
 from markovface.api.runtime import ArchiveDep, RuntimeDep
@@ -66,12 +67,11 @@ def get_sighting(archive: ArchiveDep, sighting_id: str) -> schemas.Sighting:
     return archive.get_sighting(sighting_id)
 
 
-@router.get(f"{_ONE}/image", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@router.get(f"{_ONE}/image", response_class=Response, responses=JPEG)
 @allow(Role.MANAGE)
 def get_sighting_image(archive: ArchiveDep, sighting_id: str) -> Response:
     """The crop of the face."""
-    image = archive.sighting_image(sighting_id)
-    return Response(image, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return jpeg_reply(archive.sighting_image(sighting_id))
 
 
 @router.patch(_ONE)

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Body, Form, Query, Response, UploadFile
 from markovface.api.access import GuardedRoute, allow
 from markovface.api.callers import Role
 from markovface.api.compreface import schemas
+from markovface.api.images import JPEG, jpeg_reply
 from markovface.api.runtime import RuntimeDep, ScopeDep
 from markovface.api.schemas.common import MinFace
 from markovface.api.uploads import read_upload
@@ -99,12 +100,11 @@ async def delete_listed_examples(
     return erased
 
 
-@router.get("/faces/{image_id}/img", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+@router.get("/faces/{image_id}/img", response_class=Response, responses=JPEG)
 @allow(Role.MANAGE)
 def get_example_image(scope: ScopeDep, image_id: str) -> Response:
     """The stored region around the face."""
-    image = scope.persons.sample(scope.persons.owner(image_id).id, image_id).face.image
-    return Response(image, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+    return jpeg_reply(scope.persons.sample(scope.persons.owner(image_id).id, image_id).face.image)
 
 
 @router.get("/subjects")
