@@ -3,6 +3,7 @@
 import { call, isDueTo, path } from "../core/api.js";
 import { button, div, heading, link, show, soft } from "../core/dom.js";
 import { count, day, warningText } from "../core/wording.js";
+import { detailPage } from "../parts/detail-page.js";
 import { formDialog } from "../parts/dialog.js";
 import { PersonPicker } from "../parts/person-picker.js";
 import { listed, sightingImage, sightingWall } from "../parts/sightings.js";
@@ -76,17 +77,5 @@ export function groupPage() {
     });
   }
 
-  const clear = () => {
-    status.clear();
-    show(body);
-  };
-  return {
-    node: div("stack", div("row", link("← Archive", "archive")), status.node, body),
-    enter(id) {
-      clear();
-      load(id);
-    },
-
-    forget: clear,
-  };
+  return detailPage({ back: link("← Archive", "archive"), status, body, load });
 }

@@ -3,6 +3,7 @@
 import { call, path, request } from "../core/api.js";
 import { button, div, field, heading, html, isolated, link, show, soft } from "../core/dom.js";
 import { count, day } from "../core/wording.js";
+import { detailPage } from "../parts/detail-page.js";
 import { confirmErasure, formDialog } from "../parts/dialog.js";
 import { portrait } from "../parts/images.js";
 import { MetadataEditor, valueText } from "../parts/metadata.js";
@@ -101,17 +102,5 @@ export function personPage() {
     seen.refresh();
   }
 
-  const clear = () => {
-    status.clear();
-    show(body);
-  };
-  return {
-    node: div("stack", div("row", link("← All persons", "persons")), status.node, body),
-    enter(id) {
-      clear();
-      load(id);
-    },
-
-    forget: clear,
-  };
+  return detailPage({ back: link("← All persons", "persons"), status, body, load });
 }
