@@ -21,12 +21,13 @@ class Progress:
         self._reported, self._next_still = -math.inf, 0.0 if stills else math.inf
 
     def of(self, step: Step) -> list[Event]:
-        event = Event(type="progress", time=round(step.time, 3), duration=step.duration)
-        if step.picture and step.time >= self._next_still:
-            self._next_still = step.time + max(_STILL_SECONDS, (step.duration or 3 * step.time) / _STILLS)
-            event.still = base64.b64encode(preview(step.picture, _STILL_SIDE)).decode()
-            event.size = step.picture.width, step.picture.height
-        elif time.monotonic() < self._reported + _SECONDS:
+        picture = step.picture if step.time >= self._next_still else None
+        if not picture and time.monotonic() < self._reported + _SECONDS:
             return []
+        event = Event(type="progress", time=round(step.time, 3), duration=step.duration)
+        if picture:
+            self._next_still = step.time + max(_STILL_SECONDS, (step.duration or 3 * step.time) / _STILLS)
+            event.still = base64.b64encode(preview(picture, _STILL_SIDE)).decode()
+            event.size = picture.width, picture.height
         self._reported = time.monotonic()
         return [event]
