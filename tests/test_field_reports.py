@@ -6,7 +6,6 @@ Those of erasure are in storage/test_erasure.py.
 import gc
 import platform
 import re
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -31,7 +30,7 @@ from tests.faces import (
     send_enroll,
     stored_as,
 )  # fmt: skip
-from tests.server import run
+from tests.server import after, run
 
 
 def test_strangers_are_not_named_let_alone_at_99_percent(office):
@@ -100,7 +99,7 @@ def test_it_runs_without_avx_and_without_a_network(tmp_path):
         "NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR",
     }
     offline = "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))"
-    command = [sys.executable, "-c", f"import os, sys; {offline}; from markovface.cli.main import main; main()"]
+    command = after(f"import os, sys; {offline}")
     done = run(
         "demo", data_dir=tmp_path / "untouched", command=command, env=plain if platform.machine() == "x86_64" else {}
     )
