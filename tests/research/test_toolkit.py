@@ -108,7 +108,7 @@ def test_an_hmm_scores_its_own_kind_higher():
 def test_pose_scores_are_those_behind_the_service_s_pose(store, finder):
     (face,) = finder.find(picture := Picture(FACE))
     scores = pose_scores(FACE)
-    assert scores - scores.mean() == pytest.approx(store.pose().scores(look_at(picture, face.place))[:9], abs=0.01)
+    assert scores - scores.mean() == pytest.approx(store.pose().outputs(look_at(picture, face.place))[:9], abs=0.01)
     assert (scores.argmax(), pose_scores(FACE, rich=False).shape) == (4, (9,))
     assert [face_observations(FACE, rich=rich).shape for rich in (True, False)] == [(15, 15, 14), (15, 15, 4)]
 

@@ -31,6 +31,12 @@ class Row:
     box: Box | None = None
     labels: Array | None = None
     group: str = ""  # a kind of photo or person, to report by
+    pitch: float | None = None
+
+    @property
+    def is_profile(self) -> bool:
+        """By its group, for a set that has no yaw."""
+        return "profile" in self.group.split()
 
     def load(self) -> Picture:
         try:
@@ -53,12 +59,13 @@ def read_manifest(manifest: Path) -> list[Row]:
                     float(line["yaw"]) if line.get("yaw") else None,
                     Box(*map(float, line["box"].split(","))) if line.get("box") else None,
                     group=(line.get("group") or "").strip(),
+                    pitch=float(line["pitch"]) if line.get("pitch") else None,
                 )
                 for line in csv.DictReader(file)
             ]
     except (OSError, KeyError, TypeError, ValueError) as error:
-        detail = f"{manifest} must be a UTF-8 table of path,person,role and, optionally, yaw,box,group ({error!r})."
-        raise SetupError("bad_data_set", detail) from error
+        detail = f"{manifest} must be a UTF-8 table of path,person,role and, optionally, yaw,pitch,box,group"
+        raise SetupError("bad_data_set", f"{detail} ({error!r}).") from error
     return with_labels(rows, folder)
 
 

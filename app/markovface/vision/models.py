@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -119,41 +119,43 @@ class ModelStore:
         return f"{kind}-{hashlib.sha256(' '.join(parts).encode()).hexdigest()[:16]}"
 
     def general(self) -> GeneralModel:
-        return self._load("general", GeneralModel)
+        return self.load("general", GeneralModel)
 
     def prior(self) -> PersonPrior:
-        return self._load("prior", PersonPrior)
+        return self.load("prior", PersonPrior)
 
     def judge(self) -> FitJudge:
-        return self._load("judge", FitJudge)
+        return self.load("judge", FitJudge)
 
     def face_check(self) -> FaceCheck:
-        return self._load("face_check", FaceCheck)
+        return self.load("face_check", FaceCheck)
 
     def cascade(self) -> Cascade:
-        return self._load("detector", Cascade)
+        return self.load("detector", Cascade)
 
     def detector(self, kind: DetectorKind) -> Detector:
         return self._yunet if kind is DetectorKind.YUNET else self.cascade()
 
     def pose(self, kind: PoseKind = PoseKind.RICH) -> PoseEstimator:
-        return self._load(f"pose_{kind}", PoseEstimator)
+        """One that tells no pitch, such as the paper's, borrows the shipped default's network for that."""
+        own = self.load(f"pose_{kind}", PoseEstimator)
+        return own if own.tells_pitch else replace(own, borrowed=self._shipped.load("pose_rich", PoseEstimator).voters)
 
     def assessor(self) -> Assessor:
-        return self._assessor_store._load("quality", Assessor)
+        return self._assessor_store.load("quality", Assessor)
 
     def embedder(self, kind: FeatureKind) -> Embedder:
         if kind in LINEAR:
-            linear: Linear = self._load(kind, LINEAR[kind])
+            linear: Linear = self.load(kind, LINEAR[kind])
             return linear
         unadapted = Adapter(np.zeros(128, np.float32), np.eye(128, dtype=np.float32))
-        adapter = unadapted if self.manifest.format == 2 else self._load(kind, Adapter)
+        adapter = unadapted if self.manifest.format == 2 else self.load(kind, Adapter)
         return SFaceFeatures(self._sface, adapter)
 
     def scorer(self, kind: FeatureKind) -> Scorer:
         if self.manifest.format == 2:
-            return Format2Scorer(self._load(f"{kind}_calibration", Format2File))
-        return self._load(f"{kind}_calibration", Calibration)
+            return Format2Scorer(self.load(f"{kind}_calibration", Format2File))
+        return self.load(f"{kind}_calibration", Calibration)
 
     @cached_property
     def _yunet(self) -> YuNet:
@@ -161,15 +163,19 @@ class ModelStore:
 
     @cached_property
     def _sface(self) -> SFaceNetwork:
-        ranges = self._load("sface_ranges", ActivationRanges) if "sface_ranges.npz" in self.manifest.sha256 else None
+        ranges = self.load("sface_ranges", ActivationRanges) if "sface_ranges.npz" in self.manifest.sha256 else None
         return SFaceNetwork.load(SFACE.read(self.neural_folder), self.threads, ranges)
 
     @cached_property
+    def _shipped(self) -> "ModelStore":
+        return ModelStore.open()
+
+    @property
     def _assessor_store(self) -> "ModelStore":
         """Format 2 has no model of quality, and borrows the shipped one."""
-        return ModelStore.open() if self.manifest.format == 2 else self
+        return self._shipped if self.manifest.format == 2 else self
 
-    def _load(self, name: str, kind: type[M]) -> M:
+    def load(self, name: str, kind: type[M]) -> M:
         if name not in self._loaded:
             path = self.folder / f"{name}.npz"
             data = path.read_bytes() if path.is_file() else b""

@@ -4,41 +4,34 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from scipy.special import expit
 
 from markovface.core.arrays import Array
 from markovface.core.parallel import each_seeded
-from markovface.research.training.augment import UNIT, hidden
+from markovface.research.training.augment import UNIT
 from markovface.research.training.backdrops import Backdrop, backdrops
-from markovface.research.training.examples import Example, disguise, jitter
+from markovface.research.training.examples import Example, disguise, jitter, worsened
 from markovface.research.training.filters import train_with_filters
 from markovface.research.training.perceptron import Slopes, packed, train_perceptron, unpacked
 from markovface.research.training.scenes import Scene
-from markovface.research.training.turning import turned
+from markovface.research.training.turning import MIN_TURNABLE_YAW, turned
 from markovface.vision.detection import cascade
 from markovface.vision.detection.cascade import Cascade, close_up, correction, glance
 from markovface.vision.detection.pyramid import Pyramid
 from markovface.vision.geometry.similarity import Similarity, as_arrays
-from markovface.vision.imaging.decode import decode
-from markovface.vision.imaging.degradation import COVERINGS, EFFECTS, Degradation
 from markovface.vision.imaging.picture import Picture
 from markovface.vision.perceptron import Layer, Perceptron
 
 # Against windows of 8 cells at three levels an octave, this scan is a fifth of the work. It reaches below the height
 # that is asked for, since a narrow face is smaller in face units than its box says.
 _PYRAMID = Pyramid(window=6, units=3.0, step=2 ** (2 / 3), reach=0.87)
-_MIN_TURNABLE_YAW = 12  # degrees of yaw from which a face can be turned further
 # Augmented copies of each face. Profiles are few.
 _COPIES = 2
 _POSED_COPIES = 4
 _UNFITTED_COPIES = 28
 _MIN_CLEAR_UNIT = 25  # pixels. A smaller face that no shape fits is mostly just blurred, and counts as posed
 _WINDOWS_PER_FACE = 4  # training windows for the first two stages
-_DEGRADED_SHARE = 0.25  # of the copies, with one of the effects that also train recognition
-_HIDDEN_SHARE = 0.2  # of the copies, with something in front of a part of the face
-_FAR_SHARE = 0.4  # of the copies, shrunk to a face of 30 to 60 pixels
 # The share of face windows that each of the first two stages lets through. A face has several windows.
 _SIEVE_RECALL = 0.93
 _SCREEN_RECALL = 0.95
@@ -113,40 +106,18 @@ def _face_windows(
         example = disguise(example, backgrounds, rng, reshape=True) if is_copy else example
         example = example.flipped() if rng.random() < 0.5 else example
         picture, place = example.picture, Similarity.between(mean, example.points)
-        return _sample_windows(*(_worsened(picture, place, backgrounds, rng) if is_copy else (picture, place)), rng)
+        return _sample_windows(*(worsened(picture, place, backgrounds, rng) if is_copy else (picture, place)), rng)
 
     def copies(face: Example) -> int:
         if face.row.box or (not face.fitted and face.origin.scale * UNIT < _MIN_CLEAR_UNIT):
             return _POSED_COPIES
         return _COPIES if face.fitted else _UNFITTED_COPIES
 
-    turnable = [face for face in faces if face.matte is None and abs(face.row.yaw or 0) > _MIN_TURNABLE_YAW]
+    turnable = [face for face in faces if face.matte is None and abs(face.row.yaw or 0) > MIN_TURNABLE_YAW]
     jobs = [(face, number > 0) for face in faces for number in range(1 + copies(face))]
     jobs += [(face, is_copy) for face in each_seeded(turned, turnable, rng) for is_copy in (False, True)]
     columns = [np.concatenate(column) for column in zip(*each_seeded(sample, jobs, rng), strict=True)]
     return _FaceWindows(*columns[:3]), _FaceWindows(columns[3], *columns[5:]), _FaceWindows(*columns[4:])
-
-
-def _worsened(
-    picture: Picture, place: Similarity, backgrounds: Sequence[Array], rng: np.random.Generator
-) -> tuple[Picture, Similarity]:
-    """Sometimes covered, badly photographed or far away."""
-
-    def shrunk(unit: float) -> tuple[Picture, Similarity]:
-        size = round(picture.width * min(1, unit / place.scale))
-        zoom = size / picture.width
-        pixels = cv2.resize(picture.grey, (size, size), interpolation=cv2.INTER_AREA)
-        return Picture(pixels), place.then(Similarity(zoom, (zoom - 1) / 2 * (1 + 1j)))
-
-    if rng.random() < _HIDDEN_SHARE:
-        picture = Picture(hidden(picture.grey, backgrounds, rng))
-    elif rng.random() < _DEGRADED_SHARE:
-        picture, place = shrunk(28)
-        effect = str(rng.choice([*EFFECTS, *COVERINGS, *COVERINGS]))
-        degradation = Degradation((effect,), rng.uniform(0.1, 0.8), int(rng.integers(2**31)))
-        degraded = decode(degradation.apply(cv2.cvtColor(picture.grey, cv2.COLOR_GRAY2RGB), place, rng))
-        picture, place = degraded, place.then(Similarity(degraded.width / picture.width))
-    return shrunk(rng.uniform(11, 23)) if rng.random() < _FAR_SHARE else (picture, place)
 
 
 def _sample_windows(picture: Picture, face: Similarity, rng: np.random.Generator) -> tuple[Array, ...]:

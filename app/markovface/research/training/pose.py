@@ -2,100 +2,70 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logit, softmax
 
 from markovface.core.arrays import Array
-from markovface.core.parallel import each, each_seeded
-from markovface.research.training.examples import Example, disguised, jitter
+from markovface.core.parallel import each
+from markovface.research.training.examples import Example
+from markovface.research.training.filters import train_with_filters
 from markovface.research.training.linear import logistic
-from markovface.research.training.perceptron import packed, train_perceptron, unpacked
-from markovface.vision.detection.cascade import Cascade
+from markovface.research.training.looks import Looks
+from markovface.research.training.perceptron import unpacked
 from markovface.vision.geometry.similarity import Similarity
-from markovface.vision.imaging.cells import mirrored_cells
-from markovface.vision.imaging.picture import Picture
+from markovface.vision.perceptron import Layer, Perceptron
 from markovface.vision.pose import p2dhmm
-from markovface.vision.pose.estimator import ANGLES, ORIENTATIONS, STEP, PoseEstimator, Readout, Voter, orientation_of
+from markovface.vision.pose.estimator import (
+    ANGLES,
+    ORIENTATIONS,
+    PITCH_UNIT,
+    STEP,
+    PoseEstimator,
+    Readout,
+    Voter,
+    orientation_of,
+)
 from markovface.vision.pose.observations import Look, look_at, observe
-from markovface.vision.pose.segmenter import Segmenter, without_background
 
 _COMPONENTS = 4  # Gaussians in each state
-_CROPS = 500  # training crops for each orientation and source of labels
-_POSED_COPIES = 10  # augmented copies of each face with a measured yaw
+_CROPS = 500  # training crops for each orientation, from the studio and from elsewhere
+_FILTERS, _HIDDEN = (32, 64), 128  # of the voter
+_PROFILE_YAWS = (55, 85)  # degrees. CFP calls a face a profile from 60°
 _SCORE_WEIGHTS = (0.3, 0.5, 0.75, 1, 1.25)  # factors that are tried on the HMMs' scores and on the voter's
 _IDENTITY_CURVE = np.array([1.0, 0.0])  # slope and bias that leave a confidence unchanged
 _UNFITTED = Readout(np.empty(0), _IDENTITY_CURVE)
 
 
-@dataclass(frozen=True, eq=False)
-class Looks:
-    """The training set for pose, as parallel arrays with one row for each crop of a face."""
+def with_ranked_yaw(profiles: Sequence[Example], others: Looks, mean: Array, rng: np.random.Generator) -> list[Example]:
+    """Profiles without a yaw, model-labelled by a network that learns from `others`.
 
-    pixels: Array
-    cells: Array  # as `packed` stores them
-    yaws: Array  # degrees
-    persons: Array
-    measured: Array  # flags of the yaws that a data set gave; the others are derived from landmarks
-
-    def __getitem__(self, rows: Array) -> "Looks":
-        return Looks(*(column[rows] for column in vars(self).values()))
-
-    def with_mirrors(self) -> "Looks":
-        mirror = replace(self, pixels=self.pixels[..., ::-1], cells=mirrored_cells(self.cells), yaws=-self.yaws)
-        return Looks(*map(np.concatenate, zip(vars(self).values(), vars(mirror).values(), strict=True)))
-
-    def balanced(self, orientation: int, count: int, rng: np.random.Generator) -> Array:
-        """Up to `count` rows of an orientation from each source of labels."""
-        wanted = np.rint(self.yaws / STEP).clip(ORIENTATIONS[0], ORIENTATIONS[-1]) == orientation
-        sources = (np.flatnonzero(wanted & (self.measured == flag)) for flag in (True, False))
-        return np.concatenate([rng.permutation(rows)[:count] for rows in sources])
-
-
-def collect_looks(
-    faces: Sequence[Example], mean: Array, detector: Cascade, scenes: Sequence[Array], rng: np.random.Generator,
-    segmenter: Segmenter | None = None,
-) -> Looks:  # fmt: skip
-    """Each face, clean and disguised, cut out where the detector puts it and where it truly is."""
-
-    def share(face: Example) -> Array | None:
-        place = Similarity.between(mean, face.points).then(face.origin)
-        return segmenter.face_share(face.row.load(), place) if segmenter else None
-
-    def look(face: Example, rng: np.random.Generator) -> list[tuple[object, ...]]:
-        picture, true = face.picture, Similarity.between(mean, face.points)
-        found = detector.refine_boxes(picture, [jitter(rng, 0.06, 0.08, 0.08).then(true)], -np.inf)[0].place
-        if (face_share := shares[face.row]) is not None:
-            picture = Picture(without_background(face.image, true, face_share))
-        places = (found if abs(found.shift - true.shift) < 0.4 * true.scale else true, true)
-        seen = [look_at(picture, jitter(rng, 0.04, 0.04, 0.04).then(place)) for place in places]
-        return [(x.pixels, packed(x.cells), face.row.yaw, face.row.person, face.row.box is not None) for x in seen]
-
-    shares = dict(zip((face.row for face in faces), each(share, faces), strict=True))
-    posed, others = ([face for face in faces if (face.row.box is not None) == flag] for flag in (True, False))
-    # Frontal faces are disguised as often as turned ones, or the models would take clutter for a turned head.
-    rows = each_seeded(look, [*posed, *others[::6]], rng)
-    for batch in (others, *[posed] * _POSED_COPIES):
-        rows += each_seeded(look, disguised(batch, scenes, rng, reshape=False), rng)
-    return Looks(*map(np.array, zip(*(row for pair in rows for row in pair), strict=True)))
+    It has seen few real ones and falls short on them, so it only tells their side and their order.
+    """
+    voter = _train_voter(others.with_mirrors(), rng)
+    cells = (look_at(face.picture, Similarity.between(mean, face.points)).cells for face in profiles)
+    yaws = softmax([voter.outputs(one)[: len(ANGLES)] for one in cells], axis=1) @ ANGLES
+    ranked = np.sign(yaws) * np.linspace(*_PROFILE_YAWS, len(yaws))[np.abs(yaws).argsort().argsort()]
+    return [replace(face, row=replace(face.row, yaw=yaw)) for face, yaw in zip(profiles, ranked.tolist(), strict=True)]
 
 
 def train_pose(looks: Looks, rng: np.random.Generator, *, rich: bool) -> PoseEstimator:
     """First without a third of the persons, on whom the readouts are fitted; then with everybody."""
     looks = looks.with_mirrors()
     held_out = np.isin(
-        looks.persons, np.concatenate([np.unique(looks.persons[looks.measured == flag])[::3] for flag in (True, False)])
+        looks.persons, np.concatenate([np.unique(looks.persons[looks.studio == flag])[::3] for flag in (True, False)])
     )
     trial, others = _train(looks[~held_out], rng, rich), _sample(looks[held_out], rng)
     scores, final = _scores(trial, others), _train(looks, rng, rich)
     voters = tuple(
         replace(voter, readout=_calibrated_readout(final, trial, scores, others.yaws)) for voter in final.voters
     )
-    return replace(
-        final, readout=_calibrated_readout(final, trial, scores[:, : len(ANGLES)], others.yaws), voters=voters
-    )
+    readout = _calibrated_readout(final, trial, scores[:, : len(ANGLES)], others.yaws)
+    if np.isnan(looks.pitches).all():  # that output has learned nothing
+        voters = tuple(replace(voter, perceptron=_without_last_output(voter.perceptron)) for voter in voters)
+    return replace(final, readout=readout, voters=voters)
 
 
 def _train(looks: Looks, rng: np.random.Generator, rich: bool) -> PoseEstimator:
@@ -107,13 +77,25 @@ def _train(looks: Looks, rng: np.random.Generator, rich: bool) -> PoseEstimator:
     estimator = replace(
         estimator, readout=Readout(_regression(_scores(estimator, sample), sample.yaws), _IDENTITY_CURVE)
     )
-    if not rich:
-        return estimator
-    wanted, inputs = _soft_labels(looks.yaws), np.ascontiguousarray(looks.cells.reshape(len(looks.cells), -1))
-    perceptron = train_perceptron(
-        inputs, [64, len(ANGLES)], lambda out, rows: softmax(out, axis=1) - wanted[rows], rng, epochs=4, dropout=0.3
-    )
-    return replace(estimator, voters=(Voter(perceptron, _UNFITTED),))
+    return replace(estimator, voters=(_train_voter(looks, rng),)) if rich else estimator
+
+
+def _train_voter(looks: Looks, rng: np.random.Generator) -> Voter:
+    """Cross-entropy for the orientations, and a Huber loss for the pitch where it is known."""
+    wanted, pitches = _soft_labels(looks.yaws), looks.pitches / PITCH_UNIT
+
+    def slopes(outputs: Array, rows: Array) -> Array:
+        errors = np.nan_to_num(3 * (outputs[:, -1] - pitches[rows])).clip(-1, 1)
+        return np.column_stack([softmax(outputs[:, :-1], axis=1) - wanted[rows], errors])
+
+    cells = np.ascontiguousarray(looks.cells)
+    filters, perceptron = train_with_filters(cells, _FILTERS, (_HIDDEN, len(ANGLES) + 1), slopes, rng, epochs=6)
+    return Voter(perceptron, _UNFITTED, filters)
+
+
+def _without_last_output(perceptron: Perceptron) -> Perceptron:
+    *hidden, last = perceptron.layers
+    return Perceptron((*hidden, Layer(last.weights[:, :-1], last.bias[:-1])))
 
 
 def _sample(looks: Looks, rng: np.random.Generator) -> Looks:
@@ -121,7 +103,9 @@ def _sample(looks: Looks, rng: np.random.Generator) -> Looks:
 
 
 def _scores(estimator: PoseEstimator, looks: Looks) -> Array:
-    return np.array(each(estimator.scores, list(map(Look, looks.pixels, unpacked(looks.cells)))))
+    """The orientations' alone."""
+    outputs = np.array(each(estimator.outputs, list(map(Look, looks.pixels, unpacked(looks.cells)))))
+    return outputs[:, : 2 * len(ANGLES)]
 
 
 def _soft_labels(yaws: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Training faces from the rows that have a yaw and a box, but no landmarks."""
+"""Training faces from the rows that tell of their pose, but have no landmarks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +8,10 @@ import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.parallel import each
+from markovface.pipeline.finder import FaceFinder, central
 from markovface.research.datasets import Row, indices_by
 from markovface.research.training import augment
-from markovface.research.training.examples import Example, cut_example
+from markovface.research.training.examples import Example, cut_example, cut_with_extent
 from markovface.research.training.linear import ridge
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
@@ -53,6 +54,27 @@ def posed_examples(rows: Sequence[Row], general: GeneralModel, check: FaceCheck)
         return replace(cut_example(row, shape, general.mean), matte=matte, fitted=fits[index] is not None)
 
     return each(example, range(len(rows)))
+
+
+def everyday_examples(rows: Sequence[Row], finder: FaceFinder) -> list[Example]:
+    """The central face of the rows that have a yaw and no box, or are profiles by their group.
+
+    GP-ASM often claims to fit a profile, so those are placed by the cascade.
+    """
+    mean = finder.general.mean
+
+    def example(row: Row) -> Example | None:
+        picture = row.load()
+        if not (faces := finder.find(picture)):
+            return None
+        face = central(faces, picture)
+        if face.alignment and not row.is_profile:
+            return cut_with_extent(row, picture, face.marks.points, mean, fitted=True)
+        place = finder.cascade.refine_boxes(picture, [face.place], -np.inf)[0].place
+        return cut_with_extent(row, picture, place(mean), mean, fitted=False)
+
+    wanted = [row for row in rows if (row.is_profile if row.yaw is None else not row.box)]
+    return [face for face in each(example, wanted) if face]
 
 
 def with_derived_yaw(faces: Sequence[Example], posed: Sequence[Example], general: GeneralModel) -> list[Example]:

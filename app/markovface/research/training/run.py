@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from markovface.core.arrays import Array, Model
+from markovface.core.domain import PoseKind
 from markovface.core.errors import SetupError
 from markovface.core.resources import available_cores, release
 from markovface.pipeline.finder import FaceFinder
@@ -20,7 +21,8 @@ from markovface.research.training import alignment, pose
 from markovface.research.training.detector import train_detector
 from markovface.research.training.examples import Example
 from markovface.research.training.folder import OutputFolder
-from markovface.research.training.posed import posed_examples, with_derived_yaw
+from markovface.research.training.looks import Looks, collect_looks
+from markovface.research.training.posed import everyday_examples, posed_examples, with_derived_yaw
 from markovface.research.training.quality import measure_shots, train_assessor
 from markovface.research.training.recognition import LinearTrainer, Material, SFaceTrainer, measure_ranges
 from markovface.research.training.scenes import label_scenes
@@ -35,7 +37,7 @@ from markovface.vision.detection.yunet import YuNet
 from markovface.vision.features.sface import Adapter, SFaceNetwork
 from markovface.vision.markov.judge import FitJudge
 from markovface.vision.matching.calibration import Calibration
-from markovface.vision.models import LINEAR, Run
+from markovface.vision.models import LINEAR, ModelStore, Run
 from markovface.vision.neural.files import SFACE, YUNET
 from markovface.vision.neural.ranges import ActivationRanges
 from markovface.vision.pose.estimator import ORIENTATIONS, PoseEstimator, orientation_of
@@ -109,26 +111,61 @@ class _Training:
             return alignment.train_face_check(rows, faces()[::2], general, scenes, rng("check"))
 
         check = step("face_check", FaceCheck, train_check)
-        posed = cache(lambda: posed_examples(rows, general, check))
-        derived = cache(lambda: with_derived_yaw(faces(), posed(), general))
-        mean = general.mean
+        if not _teach_pose(rows):
+            return self._shipped_views(general, check, prior)
+        posed, mean = cache(lambda: posed_examples(rows, general, check)), general.mean
 
         def train_cascade() -> Cascade:
-            known = [*derived(), *posed()]
+            known = [*with_derived_yaw(faces(), posed(), general), *posed()]
             everyday, more = label_scenes(rows, self._objects, known, self._yunet or ViolaJones(), general, check)
             return train_detector([*known, *more], everyday, mean, scenes, rng("detector"))
 
         cascade = step("detector", Cascade, train_cascade)
+        finder = FaceFinder(general, check, cascade, cascade)
         segmenter = step("segmenter", Segmenter, lambda: train_segmenter(faces(), rows, mean, rng("segmenter")))
+        return finder, prior, self._pose(faces, posed, finder, segmenter, scenes)
 
-        def train_pose(*segmenters: Segmenter, rich: bool = True) -> PoseEstimator:
-            looks = pose.collect_looks([*derived(), *posed()], mean, cascade, scenes, rng("looks"), *segmenters)
-            return replace(pose.train_pose(looks, rng("pose"), rich=rich), segmenters=segmenters)
+    def _pose(
+        self, faces: Callable[[], list[Example]], posed: Callable[[], list[Example]], finder: FaceFinder,
+        segmenter: Segmenter, scenes: Sequence[Array],
+    ) -> PoseEstimator:  # fmt: skip
+        """All three pose models. Returns the default."""
+        rng = self._rng
 
-        estimator = step("pose_rich", PoseEstimator, train_pose)
-        step("pose_paper", PoseEstimator, lambda: train_pose(rich=False))
-        step("pose_masked", PoseEstimator, lambda: train_pose(segmenter))
-        return FaceFinder(general, check, cascade, cascade), prior, estimator
+        @cache
+        def material() -> tuple[list[Example], Looks]:
+            everyday = everyday_examples(self._rows, replace(finder, detector=self._yunet or finder.cascade))
+            known = [*posed(), *(face for face in everyday if face.row.yaw is not None)]
+            known += with_derived_yaw([face for face in faces() if not face.row.is_profile], known, finder.general)
+            looks = collect_looks(known, finder, scenes, rng("looks"))
+            if profiles := [face for face in everyday if face.row.yaw is None]:
+                profiles = pose.with_ranked_yaw(profiles, looks, finder.general.mean, rng("profiles"))
+                looks += collect_looks(profiles, finder, scenes, rng("profile looks"))
+            return known + profiles, looks
+
+        def train_masked() -> PoseEstimator:
+            looks = collect_looks(material()[0], finder, scenes, rng("looks"), segmenter)
+            return replace(pose.train_pose(looks, rng("pose"), rich=True), segmenters=(segmenter,))
+
+        default = self._step("pose_rich", PoseEstimator, lambda: pose.train_pose(material()[1], rng("pose"), rich=True))
+        self._step("pose_paper", PoseEstimator, lambda: pose.train_pose(material()[1], rng("pose"), rich=False))
+        self._step("pose_masked", PoseEstimator, train_masked)
+        return default
+
+    def _shipped_views(
+        self, general: GeneralModel, check: FaceCheck, prior: PersonPrior
+    ) -> tuple[FaceFinder, PersonPrior, PoseEstimator]:
+        """Without pose data, the models that need it are the shipped ones. They know no shape, only a face's place."""
+        self._report("No row has a yaw and a box, so the detector and the pose models are the shipped ones.")
+        shipped = ModelStore.open()
+
+        def copied(name: str, kind: type[M]) -> M:
+            return self._step(name, kind, partial(shipped.load, name, kind))
+
+        cascade = copied("detector", Cascade)
+        copied("segmenter", Segmenter)
+        poses = {kind: copied(f"pose_{kind}", PoseEstimator) for kind in PoseKind}
+        return FaceFinder(general, check, cascade, cascade), prior, poses[PoseKind.RICH]
 
     def recognition(self, finder: FaceFinder, prior: PersonPrior, estimator: PoseEstimator) -> None:
         """The models that judge a face's quality, compare it with persons, and decide."""
@@ -183,12 +220,17 @@ class _Training:
         return np.random.default_rng([self._plan.seed, zlib.crc32(name.encode())])
 
 
+def _teach_pose(rows: Sequence[Row]) -> bool:
+    return any(row.yaw is not None and row.box for row in rows)
+
+
 def _check(rows: Sequence[Row]) -> None:
     if len({row.person for row in rows if row.labels is not None}) < _LEAST_PERSONS:
         detail = f"Training needs `train` rows of at least {_LEAST_PERSONS} persons with landmarks in landmarks.csv."
         raise SetupError("bad_data_set", detail)
-    for orientation in ORIENTATIONS[4:]:
+    for orientation in ORIENTATIONS[4:] if _teach_pose(rows) else ():
         posed = {r.person for r in rows if r.yaw is not None and r.box and abs(orientation_of(r.yaw)) == orientation}
         if len(posed) < 2:
             detail = f"Training needs `train` rows of two persons with a box and a yaw near {22.5 * orientation}°."
+            detail += " Without any such rows, it keeps the shipped detector and pose models."
             raise SetupError("bad_data_set", detail)

@@ -1,7 +1,7 @@
 """Everyday photos for the detector's training, with model-labelled faces: profiles and bystanders too."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from markovface.core.arrays import Array
 from markovface.core.parallel import each
 from markovface.pipeline.fitting import SURE, fit
 from markovface.research.datasets import Row
-from markovface.research.training import augment
-from markovface.research.training.examples import Example, cut_example
+from markovface.research.training.examples import Example, cut_with_extent
 from markovface.research.training.linear import ridge
 from markovface.vision.asm.face_check import FaceCheck
 from markovface.vision.asm.general import GeneralModel
@@ -20,7 +19,6 @@ from markovface.vision.detection.haar import ViolaJones
 from markovface.vision.detection.yunet import YuNet
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
-from markovface.vision.imaging.picture import Picture
 
 _SEARCH_SHARE = 1 / 14  # of the shorter side: the smallest face that the labeller seeks
 _MIN_EXAMPLE_HEIGHT = 32  # pixels
@@ -63,9 +61,11 @@ def label_scenes(
             if detection.height < _MIN_EXAMPLE_HEIGHT or visible < _MIN_VISIBLE_SHARE:
                 continue
             if face := fit(picture, detection, general, check):
-                examples.append(_example(row, picture, face.marks.points, general.mean, fitted=True))
+                examples.append(cut_with_extent(row, picture, face.marks.points, general.mean, fitted=True))
             elif placement and detection.log_odds > SURE:
-                examples.append(_example(row, picture, placement(detection)(general.mean), general.mean, fitted=False))
+                examples.append(
+                    cut_with_extent(row, picture, placement(detection)(general.mean), general.mean, fitted=False)
+                )
         places = [*filter(None, [subject]), *(detection.place for detection in found[row])]
         return Scene(row, places, bool(placement) or row.labels is not None or row.box is not None), examples
 
@@ -101,10 +101,3 @@ def _points(detection: Detection) -> Array:
 
 def _is_at(detection: Detection, place: Similarity) -> bool:
     return abs(detection.place.shift - place.shift) < place.scale and 0.5 < detection.place.scale / place.scale < 2
-
-
-def _example(row: Row, picture: Picture, points: Array, mean: Array, *, fitted: bool) -> Example:
-    """Its matte is the photo's extent, so that a tight crop gets surroundings."""
-    example = cut_example(row, points, mean)
-    inside = np.pad(np.full((picture.height - 2, picture.width - 2), 255, np.uint8), 1)
-    return replace(example, matte=Picture(inside).view(example.origin.inverse, *[augment.SIZE] * 2), fitted=fitted)

@@ -12,6 +12,7 @@ from markovface.research.training.examples import Example
 from markovface.vision.geometry import landmarks
 
 _GRID = 80  # samples along each side of the warp field
+MIN_TURNABLE_YAW = 12  # degrees from which a face can be turned further
 _MAX_YAW = 78  # degrees; limits the added turn, though up to 25° is always allowed
 
 
@@ -33,7 +34,7 @@ def turned(face: Example, rng: np.random.Generator) -> Example:
         source[:] = np.interp(wanted, row[seen], axis[seen]) * UNIT + SIZE / 2
     rows = np.repeat(np.arange(SIZE, dtype=np.float32)[:, None], SIZE, axis=1)
     image = cv2.remap(face.image, cv2.resize(sources, (SIZE, SIZE)), rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    return replace(face, image=image, fitted=False)
+    return replace(face, row=replace(face.row, yaw=yaw + math.degrees(angle), pitch=None), image=image, fitted=False)
 
 
 def _relief(points: Array, x: Array, y: Array) -> Array:

@@ -1,6 +1,6 @@
-"""Head orientation from nine pseudo-2D HMMs."""
+"""Head orientation from nine pseudo-2D HMMs, and a small network that also tells the pitch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,11 +8,12 @@ from scipy.special import expit, logit
 
 from markovface.core.arrays import Array, Model
 from markovface.core.domain import ORIENTATION_STEP
+from markovface.vision.filters import filtered
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.hmm.mixtures import moments
 from markovface.vision.imaging.cells import mirrored_cells
 from markovface.vision.imaging.picture import Picture
-from markovface.vision.perceptron import Perceptron
+from markovface.vision.perceptron import Layer, Perceptron
 from markovface.vision.pose.observations import Look, look_at, observe
 from markovface.vision.pose.p2dhmm import P2DHMM, Panel
 from markovface.vision.pose.segmenter import Segmenter, without_background
@@ -20,6 +21,7 @@ from markovface.vision.pose.segmenter import Segmenter, without_background
 STEP = ORIENTATION_STEP  # degrees of yaw between neighbouring orientations
 ORIENTATIONS = range(-4, 5)
 ANGLES = STEP * np.array(ORIENTATIONS)  # each orientation's yaw, in degrees
+PITCH_UNIT = 15  # degrees, of the network's output
 _TO_CANVAS = Similarity(24, 55.5 + 55.5j)  # from face units to the image in which the background is removed
 _CANVAS_SIZE = 112  # pixels along its side
 
@@ -32,10 +34,19 @@ class Pose:
     orientation: int  # the nearest of ORIENTATIONS
     roll: float  # degrees, clockwise
     confidence: float  # the probability that `orientation` is exactly right
+    pitch: float | None = None  # degrees, positive when the nose points up. None in a sighting kept without one
 
 
 def orientation_of(yaw: float) -> int:
     return min(max(round(yaw / STEP), ORIENTATIONS[0]), ORIENTATIONS[-1])
+
+
+def pitch_of_roll(yaw: Array | float, roll: Array | float) -> Array:
+    """What a crop's roll adds to the pitch that is seen in it. A profile that nods turns in the picture's plane.
+
+    Whole quarter turns are the photo's, and not the head's.
+    """
+    return np.asarray(np.sin(np.radians(yaw)) ** 3 * ((roll + 45) % 90 - 45))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +72,22 @@ class Readout(Model):
 
 @dataclass(frozen=True, eq=False)
 class Voter(Model):
-    """A perceptron that scores the nine orientations from gradient cells, as a second opinion beside the HMMs.
+    """A network that scores the nine orientations from gradient cells, as a second opinion beside the HMMs.
 
-    Each HMM models one orientation alone, whereas this is trained to tell them apart.
+    Each HMM models one orientation alone, whereas this is trained to tell them apart. A tenth output, if
+    training had any, is the pitch.
     """
 
     perceptron: Perceptron
     readout: Readout  # of the HMMs' scores and then its own
+    filters: tuple[Layer, ...] = ()  # two convolutions in front of the perceptron. Model folder format 2 has none
 
-    def scores(self, cells: Array) -> Array:
-        straight, mirror = self.perceptron(np.array([cells.ravel(), mirrored_cells(cells).ravel()]))
-        return np.asarray((straight + mirror[::-1]) / 2)
+    def outputs(self, cells: Array) -> Array:
+        """The mean over the crop and its mirror image."""
+        both = np.array([cells, mirrored_cells(cells)])
+        straight, mirror = self.perceptron(filtered(both, *self.filters) if self.filters else both.reshape(2, -1))
+        mirror[: len(ANGLES)] = mirror[len(ANGLES) - 1 :: -1]
+        return np.asarray((straight + mirror) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,23 +102,29 @@ class PoseEstimator(Model):
     readout: Readout  # of the HMMs alone
     voters: tuple[Voter, ...] = ()  # none or one
     segmenters: tuple[Segmenter, ...] = ()  # one, if the background is removed first
+    borrowed: tuple[Voter, ...] = ()  # one, for the pitch alone, if no voter of its own tells that
 
-    def scores(self, look: Look) -> Array:
-        """The nine log-likelihoods less their mean, then the voter's nine."""
-        observed = moments(observe(look.pixels, rich=self.rich))
-        scores = self._panel.scores(observed)
-        return np.concatenate([scores - scores.mean(), *(voter.scores(look.cells) for voter in self.voters)])
+    @property
+    def tells_pitch(self) -> bool:
+        return any(len(voter.perceptron.layers[-1].bias) > len(ANGLES) for voter in (*self.voters, *self.borrowed))
+
+    def outputs(self, look: Look) -> Array:
+        """The nine log-likelihoods less their mean, then the voter's outputs."""
+        scores = self._panel.scores(moments(observe(look.pixels, rich=self.rich)))
+        return np.concatenate([scores - scores.mean(), *(voter.outputs(look.cells) for voter in self.voters)])
 
     def estimate(self, picture: Picture, place: Similarity) -> Pose:
-        roll = place.degrees
+        plain = look = look_at(picture, place)
         for segmenter in self.segmenters:
             canvas = picture.view(place.inverse.then(_TO_CANVAS), _CANVAS_SIZE, _CANVAS_SIZE)
-            picture, place = (
-                Picture(without_background(canvas, _TO_CANVAS, segmenter.face_share(picture, place))),
-                _TO_CANVAS,
-            )
-        readout = self.voters[0].readout if self.voters else self.readout
-        return readout.pose(self.scores(look_at(picture, place)), roll)
+            canvas = without_background(canvas, _TO_CANVAS, segmenter.face_share(picture, place))
+            look = look_at(Picture(canvas), _TO_CANVAS)
+        readout, outputs = self.voters[0].readout if self.voters else self.readout, self.outputs(look)
+        pose = readout.pose(outputs[: len(readout.weights)], place.degrees)
+        if not self.tells_pitch:
+            return pose
+        seen = PITCH_UNIT * (self.borrowed[0].outputs(plain.cells) if self.borrowed else outputs)[-1]
+        return replace(pose, pitch=float(np.clip(seen - pitch_of_roll(pose.yaw, pose.roll), -90, 90)))
 
     @cached_property
     def _panel(self) -> Panel:
