@@ -99,7 +99,13 @@ def track(found: IndexedTrack, sighting_id: str | None) -> videos.Track:
         start=round(found.start, 3),
         end=round(found.end, 3),
         frames=[
-            videos.Frame(time=round(f.time, 3), box=box(f.box), yaw=round(f.yaw, 1), orientation=f.orientation)
+            videos.Frame(
+                time=round(f.time, 3),
+                box=box(f.box),
+                yaw=round(f.yaw, 1),
+                orientation=f.orientation,
+                pitch=round(f.pitch, 1),
+            )
             for f in found.frames
         ],
         segments=[

@@ -29,6 +29,7 @@ class Moment:
     time: float
     box: Box
     yaw: float
+    pitch: float
     jump: float  # how much the bust changed since the moment before
 
 
@@ -64,7 +65,8 @@ class Track:
         """
         pose = engine.observer.pose_of(face)
         bust = face.marks.frame.picture.colour_view(face.place.inverse.then(_BUST[0]), *_BUST[1:])
-        self.moments.append(Moment(time, face.box, pose.yaw, 0 if self._bust is None else change(self._bust, bust)))
+        jump = 0 if self._bust is None else change(self._bust, bust)
+        self.moments.append(Moment(time, face.box, pose.yaw, pose.pitch or 0, jump))
         self.place, self._bust, self.sure = face.place, bust, self.sure or face.log_odds > 2 * SURE
         if not engine.observer.can_embed(face):
             if not (self.keys or self.spare):

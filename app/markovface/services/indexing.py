@@ -22,12 +22,13 @@ _FRAMES_A_STEP = 10
 
 @dataclass(frozen=True, slots=True)
 class TrackFrame:
-    """A track's face in one frame, with its yaw smoothed over the track."""
+    """A track's face in one frame, with its yaw and pitch smoothed over the track."""
 
     time: float
     box: Box
     yaw: float
     orientation: int
+    pitch: float
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,10 @@ class _Namer:
 
 def _indexed(track: Track, found: Vote) -> IndexedTrack:
     yaws = steadied(smoothed([moment.yaw for moment in track.moments]))
-    frames = [TrackFrame(m.time, m.box, yaw, orientation_of(yaw)) for m, yaw in zip(track.moments, yaws, strict=True)]
+    pitches = smoothed([moment.pitch for moment in track.moments]).tolist()
+    frames = [
+        TrackFrame(m.time, m.box, yaw, orientation_of(yaw), pitch)
+        for m, yaw, pitch in zip(track.moments, yaws, pitches, strict=True)
+    ]
     parts = segments([frame.time for frame in frames], [frame.orientation for frame in frames], track.end)
     return IndexedTrack(found.match, found.reason, frames[0].time, track.end, frames, parts)

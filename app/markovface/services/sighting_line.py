@@ -37,6 +37,7 @@ class SightingLine(BaseModel):
     is_visit: bool = False
     box: tuple[Pixels, Pixels, Pixels, Pixels]
     pose: tuple[FiniteFloat, Annotated[int, Field(ge=-4, le=4)], FiniteFloat, FiniteFloat]
+    pitch: FiniteFloat | None = None
     is_face: bool = True
     person_id: Id | None = None
     confidence: float | None = Field(None, ge=0, le=1)
@@ -50,7 +51,8 @@ class SightingLine(BaseModel):
     @classmethod
     def of(cls, one: Sighting, face: StoredFace, rejected: list[str]) -> Self:
         points = [None if np.isnan(point).any() else point.tolist() for point in face.points]
-        own = {"sighting": one.id, "box": astuple(one.box), "pose": astuple(one.pose), "rejected": rejected}
+        *pose, pitch = astuple(one.pose)
+        own = {"sighting": one.id, "box": astuple(one.box), "pose": pose, "pitch": pitch, "rejected": rejected}
         named = vars(one.match) if one.match else {}
         return cls.model_validate(
             vars(one) | vars(one.occasion) | named | own | {"points": points, "image": face.image}
@@ -62,8 +64,8 @@ class SightingLine(BaseModel):
 
     def capture(self, engine: Engine) -> Capture:
         occasion = Occasion(self.source, self.origin, self.seen_at, self.start, self.end, self.is_visit)
-        face = self.face()
-        seen = replace(engine.observe_stored(face), box=Box(*self.box), pose=Pose(*self.pose), is_face=self.is_face)
+        face, pose = self.face(), Pose(*self.pose, self.pitch)
+        seen = replace(engine.observe_stored(face), box=Box(*self.box), pose=pose, is_face=self.is_face)
         return Capture(occasion, face, seen)
 
     @model_validator(mode="after")

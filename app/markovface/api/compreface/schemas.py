@@ -47,6 +47,7 @@ class CompreFaceBox(BaseModel):
 class CompreFacePose(BaseModel):
     """Which way a head is turned, in degrees."""
 
+    pitch: float | None
     yaw: float
     roll: float
 
@@ -177,7 +178,7 @@ class Options:
         return {
             "box": CompreFaceBox.of(face, scene),
             "landmarks": points[landmarks.FIVE].round().astype(int).tolist() if "landmarks" in plugins else None,
-            "pose": CompreFacePose(yaw=face.pose.yaw, roll=face.pose.roll) if "pose" in plugins else None,
+            "pose": CompreFacePose.model_validate(vars(face.pose)) if "pose" in plugins else None,
         }
 
 

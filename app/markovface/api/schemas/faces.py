@@ -75,6 +75,7 @@ class Pose(BaseModel):
 
     yaw: float = Field(description="Degrees, positive when the nose points to the image's right.")
     orientation: int = Field(ge=-4, le=4, description="The yaw in steps of 22.5°.")
+    pitch: float | None = Field(description="Degrees, positive when the nose points up. An older sighting has none.")
     roll: float = Field(description="Degrees, clockwise.")
     confidence: float = Field(description="The probability that `orientation` is exactly right.")
 

@@ -29,6 +29,7 @@ class Frame(BaseModel):
     box: Box
     yaw: float = Field(description="Smoothed over the track.")
     orientation: int
+    pitch: float = Field(description="Smoothed over the track.")
 
 
 class Segment(BaseModel):

@@ -20,10 +20,10 @@ def evaluate_pose(rows: Sequence[Row], finder: FaceFinder, store: ModelStore, pr
     rich, masked = store.pose(PoseKind.RICH), store.pose(PoseKind.MASKED)
     models = {
         "rich": rich,
-        "rich, HMMs alone": replace(rich, voters=()),
+        "rich, HMMs alone": replace(rich, voters=(), borrowed=()),
         "masked": masked,
-        "masked, HMMs alone": replace(masked, voters=()),
-        "paper": store.pose(PoseKind.PAPER),
+        "masked, HMMs alone": replace(masked, voters=(), borrowed=()),
+        "paper": replace(store.pose(PoseKind.PAPER), borrowed=()),
     }
 
     def measure(row: Row) -> dict[tuple[str, str], Pose]:
@@ -39,15 +39,17 @@ def evaluate_pose(rows: Sequence[Row], finder: FaceFinder, store: ModelStore, pr
     measured = list(zip(rows, each(measure, rows, progress, "Estimating pose"), strict=True))
     groups = {"detector": measured, "given": [pair for pair in measured if pair[0].box]}
     return [
-        _summary(name, boxes, [(row.yaw or 0, poses.get((boxes, name))) for row, poses in group])
+        _summary(name, boxes, [(row, poses.get((boxes, name))) for row, poses in group])
         for boxes, group in groups.items()
         for name in models
         if group
     ]
 
 
-def _summary(model: str, boxes: str, photos: Sequence[tuple[float, Pose | None]]) -> PoseResults:
-    found = [(yaw, pose) for yaw, pose in photos if pose]
+def _summary(model: str, boxes: str, photos: Sequence[tuple[Row, Pose | None]]) -> PoseResults:
+    found = [(row.yaw or 0, pose) for row, pose in photos if pose]
+    pitches = ((row.pitch, pose.pitch) for row, pose in photos if pose)
+    misses = [abs(ours - true) for true, ours in pitches if true is not None and ours is not None]
     confusion = np.zeros((len(ORIENTATIONS),) * 2, int)
     for yaw, pose in found:
         confusion[ORIENTATIONS.index(orientation_of(yaw)), ORIENTATIONS.index(pose.orientation)] += 1
@@ -63,6 +65,7 @@ def _summary(model: str, boxes: str, photos: Sequence[tuple[float, Pose | None]]
         exact=percent(confusion.trace()),
         within_one=percent(sum(confusion.trace(offset) for offset in (-1, 0, 1))),
         yaw_error=round(sum(abs(pose.yaw - yaw) for yaw, pose in found) / len(found), 1) if found else None,
+        pitch_error=round(sum(misses) / len(misses), 1) if misses else None,
         mean_confidence=percent(sum(pose.confidence for _, pose in found)),
         confusion=confusion.tolist(),
     )

@@ -126,6 +126,7 @@ class PoseResults(BaseModel):
     exact: float
     within_one: float
     yaw_error: float | None  # mean degrees, where a face was found
+    pitch_error: float | None  # the same, where the set and the model have a pitch
     mean_confidence: float  # to hold against `exact`
     confusion: list[list[int]]  # true orientation by estimated, each from -4 to 4
 

@@ -17,7 +17,7 @@ _PAPER_ALIGNMENT = {
     "D-ASM-O": ("D-ASM of other persons", (9.75, 6.93, 6.67, 36.77)),
     "D-ASM-S": ("D-ASM of the same person", (3.05, 2.20, 2.10, 13.42)),
 }
-_PAPER_POSE = ("Marchand-Maillet and Mérialdo, on their own video", "given", None, 60, None, 80, "16.2°")
+_PAPER_POSE = ("Marchand-Maillet and Mérialdo, on their own video", "given", None, 60, None, 80, "16.2°", None)
 
 
 @dataclass(frozen=True)
@@ -218,7 +218,7 @@ def _pose(results: Results) -> Table:
     rows = [
         [
             *(r.model, f"`{results.detector}`" if r.boxes == "detector" else r.boxes),
-            *(r.found, r.exact, r.mean_confidence, r.within_one, _degrees(r.yaw_error)),
+            *(r.found, r.exact, r.mean_confidence, r.within_one, _degrees(r.yaw_error), _degrees(r.pitch_error)),
         ]
         for r in results.pose
     ]
@@ -226,7 +226,10 @@ def _pose(results: Results) -> Table:
         "Pose",
         "`rich` is the default, `masked` removes the background first, and `paper` sees only the paper's four DCT "
         "terms. A photo without a face counts as wrong.",
-        ["Model", "Boxes", "Found", "Exact orientation", "Mean `confidence`", "Within one step", "Mean yaw error"],
+        [
+            *("Model", "Boxes", "Found", "Exact orientation", "Mean `confidence`", "Within one step"),
+            *("Mean yaw error", "Mean pitch error"),
+        ],
         [*rows, _PAPER_POSE] if rows else [],
         "pose.png",
     )

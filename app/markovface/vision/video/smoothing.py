@@ -36,7 +36,7 @@ class Segment:
 
 
 def smoothed(yaws: Sequence[float]) -> Array:
-    """The posterior mean yaw of each frame."""
+    """The posterior mean yaw of each frame. A head nods much as it turns, so pitches are smoothed alike."""
     runs = [[yaws[0]]]
     for yaw in yaws[1:]:
         if abs(yaw - runs[-1][0]) < _SAME_YAW:

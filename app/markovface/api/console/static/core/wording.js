@@ -70,9 +70,13 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 export const oneIn = (rate) =>
   rate < 1e-6 ? "under 1 in a million" : `1 in ${Number((1 / rate).toPrecision(2)).toLocaleString()}`;
 
-/** @param {number} yaw */
-export const facing = (yaw) =>
-  Math.abs(yaw) < 11.25 ? "frontal" : `${Math.abs(yaw).toFixed(0)}° ${yaw > 0 ? "right" : "left"}`;
+/** As in "30° left, 15° up". @param {{yaw: number, pitch?: number | null}} pose */
+export function facing({ yaw, pitch }) {
+  /** @type {(angle: number, more: string, less: string) => string | false} */
+  const part = (angle, more, less) =>
+    Math.abs(angle) >= 11.25 && `${Math.abs(angle).toFixed(0)}° ${angle > 0 ? more : less}`;
+  return [part(yaw, "right", "left"), part(pitch ?? 0, "up", "down")].filter(Boolean).join(", ") || "frontal";
+}
 
 /** @param {number} seconds */
 export function clock(seconds) {

@@ -11,7 +11,7 @@ import { whyView } from "./why.js";
 export function faceSummary({ match, reason, pose, quality }, index, crop, action) {
   const number = html("span", { class: match ? "number known" : "number" }, `${index + 1}`);
   const title = div("title-line", number, html("h2", {}, isolated(match ? fullName(match) : "Unknown")));
-  const facts = div("row", qualityBadge(quality), html("span", { class: "badge" }, dial(pose.yaw), facing(pose.yaw)));
+  const facts = div("row", qualityBadge(quality), html("span", { class: "badge" }, dial(pose.yaw), facing(pose)));
   const sure = match && `${Math.min(Math.floor(100 * match.confidence), 99)}% sure.`;
   const first = reason === "nobody_enrolled" && [" ", link("Enroll somebody", "enroll")];
   const text = div(

@@ -25,7 +25,7 @@ export class Timeline {
   constructor(seek) {
     this.#seek = seek;
     const legend = [-4, -2, 0, 2, 4].map((orientation) =>
-      tinted(html("span", {}, facing(orientation * STEP)), orientation),
+      tinted(html("span", {}, facing({ yaw: orientation * STEP })), orientation),
     );
     const whole = div("lane soft", "Whole video", div("rail thin"));
     this.node = html(
@@ -47,7 +47,7 @@ export class Timeline {
       this.#lanes.append(div("lane", html("span", { class: "clipped", title: name }, isolated(name)), rail));
     this.#rails.set(key, rail);
     for (const { start, end, orientation } of track.segments) {
-      const label = `${name}, ${clock(start)} to ${clock(end)}, ${facing(orientation * STEP)}`;
+      const label = `${name}, ${clock(start)} to ${clock(end)}, ${facing({ yaw: orientation * STEP })}`;
       const segment = tinted(
         button("", () => this.#seek(start), "", label),
         orientation,
