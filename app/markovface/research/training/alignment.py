@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,11 +49,32 @@ def model_labelled_examples(rows: Sequence[Row], general: GeneralModel) -> list[
     return [e for e in each(example, [row for row in rows if row.labels is None and row.yaw is None]) if e]
 
 
+@dataclass(frozen=True, eq=False)
+class LabelledFaces:
+    """All that landmarks alone give to learn from: a shape model, and each face with its mirror image."""
+
+    shapes: ShapeModel
+    clean: list[Example]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], shapes: ShapeModel | None = None) -> "LabelledFaces":
+        """From the rows with landmarks. Their shapes also train the shape model, unless one is given."""
+        shapes = shapes or asm.train_shape_model(np.array([row.labels for row in rows if row.labels is not None]))
+        return cls(shapes, with_mirrors(labelled_examples(rows, shapes)))
+
+    def for_anybody(self, scenes: Sequence[Array], rng: np.random.Generator) -> list[Example]:
+        """With disguises that also change a face's proportions, as if there were more persons."""
+        return self.clean + disguised(self.clean * 2, scenes, rng, reshape=True)
+
+    def for_persons(self, scenes: Sequence[Array], rng: np.random.Generator) -> list[Example]:
+        """With disguises that keep each person's proportions."""
+        return self.clean * 2 + disguised(self.clean, scenes, rng, reshape=False)
+
+
 def train_general(rows: Sequence[Row], scenes: Sequence[Array], rng: np.random.Generator) -> GeneralModel:
     """GP-ASM, from the rows with landmarks and then its own fits on the others. `scenes` supply backgrounds."""
-    shapes = asm.train_shape_model(np.array([row.labels for row in rows if row.labels is not None]))
-    clean = with_mirrors(labelled_examples(rows, shapes))
-    labelled = clean + disguised(clean * 2, scenes, rng, reshape=True)
+    faces = LabelledFaces.of(rows)
+    shapes, labelled = faces.shapes, faces.for_anybody(scenes, rng)
     levels = asm.train_general_levels(labelled, shapes.mean, rng)
     first = GeneralModel(asm.train_locator(labelled, shapes, rng), ActiveShapeModel(shapes, levels))
     # The locator has enough weights to overfit the labelled persons, so it also learns from the unlabelled.
@@ -65,8 +86,7 @@ def train_general(rows: Sequence[Row], scenes: Sequence[Array], rng: np.random.G
 def train_prior(
     rows: Sequence[Row], general: GeneralModel, scenes: Sequence[Array], rng: np.random.Generator
 ) -> PersonPrior:
-    clean = with_mirrors(labelled_examples(rows, general.asm.shape))
-    return asm.train_person_prior(clean * 2 + disguised(clean, scenes, rng, reshape=False), general.mean, rng)
+    return asm.train_person_prior(LabelledFaces.of(rows, general.asm.shape).for_persons(scenes, rng), general.mean, rng)
 
 
 def train_face_check(

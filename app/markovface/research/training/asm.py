@@ -1,6 +1,8 @@
 """Trains GP-ASM, and the statistics that every D-ASM borrows."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,10 +22,21 @@ from markovface.vision.imaging.frame import Frame, Scale
 _MODES = 60  # shape modes; 30 fitted held-out MUCT persons worse, and 100 no better
 # Scale, and how many shape modes the step may change.
 _LOCATOR_STEPS = ((Scale(12, 2), 4), (Scale(12, 2), 8), (Scale(16, 2), 16), (Scale(24, 2), 24))
-# Scale, the standard deviation in face units of the offsets that the level learns to undo, and its search steps.
-_GENERAL_LEVELS = ((Scale(32, 2), 0.045, 1), (Scale(48, 2), 0.035, 1), (Scale(64, 2), 0.025, 2))
-_PERSONAL_LEVELS = ((Scale(48, 2), 0.035, 1), (Scale(64, 2), 0.025, 2))
 _NOISE_INFLATION = 1.5  # factor on the error covariance: errors on new persons exceed those on the training set
+
+
+@dataclass(frozen=True)
+class Level:
+    """How one level of a search is trained."""
+
+    scale: Scale
+    offset_deviation: float  # face units, of the offsets that the level learns to undo
+    rounds: int  # search steps
+    min_offsets: int = 1  # for each landmark. If there are fewer examples, each is tried at several
+
+
+GENERAL_LEVELS = (Level(Scale(32, 2), 0.045, 1), Level(Scale(48, 2), 0.035, 1), Level(Scale(64, 2), 0.025, 2))
+PERSONAL_LEVELS = GENERAL_LEVELS[1:]  # a D-ASM starts from GP-ASM's result
 
 
 def train_shape_model(labels: Array) -> ShapeModel:
@@ -66,11 +79,15 @@ def train_locator(examples: Sequence[Example], shapes: ShapeModel, rng: np.rando
     return tuple(steps)
 
 
-def train_general_levels(examples: Sequence[Example], mean: Array, rng: np.random.Generator) -> tuple[Appearance, ...]:
-    return tuple(_train_level(examples, mean, *level, rng, _general_templates) for level in _GENERAL_LEVELS)
+def train_general_levels(
+    examples: Sequence[Example], mean: Array, rng: np.random.Generator, levels: Sequence[Level] = GENERAL_LEVELS
+) -> tuple[Appearance, ...]:
+    return tuple(_train_level(examples, mean, level, rng, _general_templates) for level in levels)
 
 
-def train_person_prior(examples: Sequence[Example], mean: Array, rng: np.random.Generator) -> PersonPrior:
+def train_person_prior(
+    examples: Sequence[Example], mean: Array, rng: np.random.Generator, levels: Sequence[Level] = PERSONAL_LEVELS
+) -> PersonPrior:
     """The prior of all D-ASMs. `examples` must not be stretched, since a person's proportions are what it learns."""
     subjects = indices_by(example.subject for example in examples)
     shapes = np.array([to_tangent(example.points, mean).ravel() for example in examples])
@@ -84,8 +101,8 @@ def train_person_prior(examples: Sequence[Example], mean: Array, rng: np.random.
         own = at_landmarks[rng.permutation(others).astype(int)[: rng.integers(1, 6)]]
         return shrunk_template(general, own.sum(axis=0), len(own))
 
-    levels = tuple(_train_level(examples, mean, *level, rng, own_templates) for level in _PERSONAL_LEVELS)
-    return PersonPrior(mean, between, within + floor, levels)
+    trained = tuple(_train_level(examples, mean, level, rng, own_templates) for level in levels)
+    return PersonPrior(mean, between, within + floor, trained)
 
 
 def _general_templates(_index: int, _at_landmarks: Array, general: Array) -> Array:
@@ -95,9 +112,7 @@ def _general_templates(_index: int, _at_landmarks: Array, general: Array) -> Arr
 def _train_level(
     examples: Sequence[Example],
     mean: Array,
-    scale: Scale,
-    offset_deviation: float,
-    rounds: int,
+    level: Level,
     rng: np.random.Generator,
     templates: Callable[[int, Array, Array], Array],
 ) -> Appearance:
@@ -105,18 +120,20 @@ def _train_level(
 
     `templates(index, at_landmarks, general)` gives the templates that an example is compared with.
     """
-    count = len(examples)
-    offsets = rng.normal(0, offset_deviation, (count, landmarks.COUNT, 2))
-    at_landmarks = np.empty((count, landmarks.COUNT, 128), np.float32)
+    scale, tries = level.scale, math.ceil(level.min_offsets / len(examples))
+    count = tries * len(examples)
+    offsets = rng.normal(0, level.offset_deviation, (count, landmarks.COUNT, 2))
+    at_landmarks = np.empty((len(examples), landmarks.COUNT, 128), np.float32)
     residuals = np.empty((landmarks.COUNT, count, 128), np.float32)
     for n, example in enumerate(examples):
         frame: Frame = example.frame(jitter(rng, 0.02, 0.02, 0.02).then(Similarity.between(mean, example.points)))
         shape = frame.to_image.inverse(example.points)
         at_landmarks[n] = frame.describe(shape, scale)
-        residuals[:, n] = frame.describe(shape - offsets[n], scale)
+        for k in range(n * tries, (n + 1) * tries):
+            residuals[:, k] = frame.describe(shape - offsets[k], scale)
     general = half_precision(at_landmarks.mean(axis=0))
-    for n in range(count):
-        residuals[:, n] -= templates(n, at_landmarks, general)
+    for k in range(count):
+        residuals[:, k] -= templates(k // tries, at_landmarks, general)
 
     weights, errors = np.empty((landmarks.COUNT, 2, 128)), np.empty_like(offsets)
     for point, inputs in enumerate(residuals):
@@ -126,4 +143,4 @@ def _train_level(
         unbiased = shrunk @ np.linalg.inv(np.linalg.lstsq(wanted, inputs @ shrunk)[0])
         weights[point], errors[:, point] = unbiased.T, inputs @ unbiased - wanted
     noise = _NOISE_INFLATION * np.cov(errors.reshape(count, -1).T)
-    return Appearance(scale, general, half_precision(weights), np.linalg.inv(noise), rounds)
+    return Appearance(scale, general, half_precision(weights), np.linalg.inv(noise), level.rounds)
