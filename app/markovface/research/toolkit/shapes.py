@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import reduce
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from markovface.core.arrays import Array, Model, half_precision
+from markovface.core.arrays import Array, Model
 from markovface.research.datasets import Row
 from markovface.research.toolkit import checks, shipped
-from markovface.research.training.alignment import train_general
-from markovface.vision.asm.discriminative import PersonalParts, ShapeSums
+from markovface.research.training.alignment import train_general, train_personal
+from markovface.vision.asm.discriminative import PersonalParts
 from markovface.vision.asm.general import Alignment, GeneralModel
 from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.picture import Picture
-from markovface.vision.markov.judge import local_appearance
 
 # Training makes six examples of an image, and needs more examples than the 152 coordinates whose covariance it inverts.
 _MIN_GENERAL_IMAGES = 30
@@ -89,13 +87,8 @@ class DASM(Model):
     def train(cls, images: Iterable[ArrayLike], shapes: Iterable[ArrayLike]) -> Self:
         """From one image or more. The shipped GP-ASM finds any points that are NaN."""
         general, prior = shipped.store().general(), shipped.store().prior()
-
-        def sums(face: Alignment) -> ShapeSums:
-            seen = half_precision(local_appearance(face, prior))
-            return prior.sums(face.shape, seen.reshape(len(prior.levels), landmarks.COUNT, -1))
-
         faces = (general.complete(picture, shape) for picture, shape in checks.labelled(images, shapes, 1))
-        return cls(prior.train(reduce(ShapeSums.__add__, map(sums, faces))))
+        return cls(train_personal(faces, prior))
 
     def fit(self, image: ArrayLike, *, box: ArrayLike | None = None, start: ArrayLike | None = None) -> Array:
         """The (76, 2) shape that the search reaches from the shape `start`, or else from the shipped GP-ASM's fit."""

@@ -1,8 +1,9 @@
 """The first stage of training: GP-ASM, the face check and the D-ASM prior."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,24 +13,31 @@ from markovface.research.datasets import Row
 from markovface.research.training import asm
 from markovface.research.training.examples import Example, cut_example, disguised, jitter, with_mirrors
 from markovface.research.training.linear import logistic
-from markovface.vision.asm.discriminative import PersonPrior
+from markovface.vision.asm.discriminative import PersonalParts, PersonPrior, ShapeSums
 from markovface.vision.asm.face_check import FaceCheck, appearance_of
-from markovface.vision.asm.general import GeneralModel
+from markovface.vision.asm.general import Alignment, GeneralModel
 from markovface.vision.asm.model import ActiveShapeModel
 from markovface.vision.asm.shape_model import ShapeModel
 from markovface.vision.detection import haar
+from markovface.vision.geometry import landmarks
 from markovface.vision.geometry.box import Box
 from markovface.vision.geometry.similarity import Similarity
+from markovface.vision.markov.judge import local_appearance
 
 _PROFILE_YAW = 75  # degrees; from here on half the landmarks are hidden, and a fit must be refused
+
+
+def filled_in(labels: Array, shapes: ShapeModel) -> Array:
+    """A (76, 2) shape in pixels, with its hidden points where the shape model expects them."""
+    place = Similarity.between(shapes.mean, labels)
+    return place(shapes.completed(place.inverse(labels)))
 
 
 def labelled_examples(rows: Sequence[Row], shapes: ShapeModel) -> list[Example]:
     """The rows that have landmarks, with hidden points filled in."""
 
     def example(row: Row, labels: Array) -> Example:
-        place = Similarity.between(shapes.mean, labels)
-        return cut_example(row, place(shapes.completed(place.inverse(labels))), shapes.mean)
+        return cut_example(row, filled_in(labels, shapes), shapes.mean)
 
     return each(lambda pair: example(*pair), [(row, row.labels) for row in rows if row.labels is not None])
 
@@ -87,6 +95,16 @@ def train_prior(
     rows: Sequence[Row], general: GeneralModel, scenes: Sequence[Array], rng: np.random.Generator
 ) -> PersonPrior:
     return asm.train_person_prior(LabelledFaces.of(rows, general.asm.shape).for_persons(scenes, rng), general.mean, rng)
+
+
+def train_personal(faces: Iterable[Alignment], prior: PersonPrior) -> PersonalParts:
+    """One person's D-ASM, as enrollment trains it."""
+
+    def sums(face: Alignment) -> ShapeSums:
+        seen = half_precision(local_appearance(face, prior))
+        return prior.sums(face.shape, seen.reshape(len(prior.levels), landmarks.COUNT, -1))
+
+    return prior.train(reduce(ShapeSums.__add__, map(sums, faces)))
 
 
 def train_face_check(
