@@ -36,9 +36,7 @@ class AlignmentErrors(Experiment[str, Array]):
         unit, prior = landmarks.pupil_distance(manual.points), probe.engine.learner.prior
 
         def errors(face: Alignment) -> Array:
-            misses = 100 * np.linalg.norm(face.points - labels, axis=1) / unit
-            means = (_mean(misses[points]) for points in (slice(None), _KEY_POINTS, landmarks.PUPILS))
-            return np.array([*means, texture.error(face)])
+            return fit_errors(face, labels, unit, texture)
 
         def fitted(subject: Subject) -> Alignment:
             return Alignment(start.frame, prior.assemble(subject.model.parts).search(start.frame, start.shape))
@@ -55,6 +53,13 @@ class AlignmentErrors(Experiment[str, Array]):
             }
             for row, values in self.tally.items()
         } or None
+
+
+def fit_errors(face: Alignment, labels: Array, pupil_distance: float, texture: TextureModel) -> Array:
+    """A value for each of COLUMNS. NaN where the labels lack its points."""
+    misses = 100 * np.linalg.norm(face.points - labels, axis=1) / pupil_distance
+    means = (_mean(misses[points]) for points in (slice(None), _KEY_POINTS, landmarks.PUPILS))
+    return np.array([*means, texture.error(face)])
 
 
 def texture_model(faces: FaceSet, finder: FaceFinder) -> TextureModel | None:

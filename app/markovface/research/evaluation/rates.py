@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from markovface.core.arrays import Array
 from markovface.research.evaluation.experiment import Search
 from markovface.research.evaluation.results import Rate
 
@@ -21,14 +22,20 @@ def rate(trials: Sequence[Trial]) -> Rate | None:
     """
     if not trials:
         return None
-    persons = np.unique([person for person, _ in trials], return_inverse=True)[1]
     events = np.array([event for _, event in trials])
-    hits, counts = np.bincount(persons, events), np.bincount(persons)
-    draws = np.random.default_rng(0).integers(len(counts), size=(_RESAMPLES, len(counts)))
-    low, high = np.quantile(hits[draws].sum(axis=1) / counts[draws].sum(axis=1), [0.025, 0.975])
+    low, high = ratio_interval([person for person, _ in trials], events, np.ones(len(events)))
     wilson = binomtest(int(events.sum()), len(events)).proportion_ci(method="wilson")
     value, low, high = (round(100 * float(x), 2) for x in (events.mean(), min(low, wilson.low), max(high, wilson.high)))
     return Rate(percent=value, low=low, high=high, events=int(events.sum()), searches=len(events))
+
+
+def ratio_interval(persons: Sequence[str], above: Array, below: Array) -> tuple[float, float]:
+    """The 95% interval of sum(above) / sum(below), from resampling persons. All three have an entry for each photo."""
+    owners = np.unique(persons, return_inverse=True)[1]
+    tops, bottoms = np.bincount(owners, above), np.bincount(owners, below)
+    draws = np.random.default_rng(0).integers(len(tops), size=(_RESAMPLES, len(tops)))
+    low, high = np.quantile(tops[draws].sum(axis=1) / bottoms[draws].sum(axis=1), [0.025, 0.975])
+    return float(low), float(high)
 
 
 def errors(searches: Sequence[Search]) -> dict[str, Any]:
