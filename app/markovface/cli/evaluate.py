@@ -9,6 +9,7 @@ from markovface.core.errors import InputError
 from markovface.core.settings import Settings
 from markovface.research.evaluation.face_set import load_face_set
 from markovface.research.evaluation.plan import CONDITION_SECTIONS, USUAL_SECTIONS, Plan, Section
+from markovface.research.evaluation.protocol.persons import NEEDS
 from markovface.research.evaluation.report import write_report
 from markovface.research.evaluation.results import Results
 from markovface.research.evaluation.run import evaluate
@@ -29,9 +30,11 @@ def run(settings: Settings, data_set: Path, folder: Path, features: Sequence[Fea
     configure_libraries()
     kinds = features or ([settings.features] if settings.features else list(LINEAR))
     results = evaluate(faces, settings, kinds, plan, progress)
-    if not (results.features or results.pose or results.sweeps):
-        raise InputError("bad_data_set", "It has no photos for the sections that were asked for.", str(data_set))
-    for line in _headlines(results):
+    skipped = [f"`protocol` needs {NEEDS}."] if Section.PROTOCOL in plan.sections and not results.protocol else []
+    if not (results.features or results.pose or results.sweeps or results.protocol):
+        detail = " ".join(["It has no photos for the sections that were asked for.", *skipped])
+        raise InputError("bad_data_set", detail, str(data_set))
+    for line in (*_headlines(results), *(f"Skipped: {cause}" for cause in skipped)):
         output.print(line, soft_wrap=True)
     output.print(f"The report is {write_report(results, folder)}", soft_wrap=True)
 
@@ -46,3 +49,7 @@ def _headlines(results: Results) -> Iterator[str]:
         yield f"pose: {row.within_one}% of {row.photos} photos within one step, yaw error {row.yaw_error}°"
     for kind, sweeps in results.sweeps.items():
         yield f"{kind}: {sweeps.named_rightly} of {sweeps.sweeps} sweeps named rightly"
+    for fit in results.protocol.alignment if results.protocol else ():
+        if fit.model == "D-ASM-S":
+            source = "their photos alone" if fit.kind == "alone" else "their photos and a prior"
+            yield f"protocol: a person's D-ASM from {source} has {fit.ratios['AllErr'].value:.2f} of GP-ASM's error"

@@ -278,7 +278,7 @@ def evaluate(
         typer.Option(
             metavar="SECTION",
             help="Repeat for several: sizes, fixed, groups, one-photo, enrollment, poor-probes, poor-gallery, ranks, "
-            "alignment, pose, sweeps.",
+            "alignment, pose, sweeps, protocol. The last trains models, and runs only if named.",
         ),
     ] = None,
 ) -> None:

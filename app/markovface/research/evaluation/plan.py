@@ -19,11 +19,12 @@ class Section(StrEnum):
     ALIGNMENT = "alignment"
     POSE = "pose"
     SWEEPS = "sweeps"
+    PROTOCOL = "protocol"
 
 
 CONDITION_SECTIONS = frozenset({Section.POOR_PROBES, Section.POOR_GALLERY})  # each reads the photos six times more
-USUAL_SECTIONS = frozenset(Section) - CONDITION_SECTIONS
-IDENTITY_SECTIONS = frozenset(Section) - {Section.POSE, Section.SWEEPS}  # these need a gallery
+USUAL_SECTIONS = frozenset(Section) - CONDITION_SECTIONS - {Section.PROTOCOL}  # that one trains models for minutes
+IDENTITY_SECTIONS = frozenset(Section) - {Section.POSE, Section.SWEEPS, Section.PROTOCOL}  # these enroll a gallery
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from markovface.core.domain import Mode
+from markovface.research.evaluation.protocol.plot import PLOT, plot_gain
 from markovface.research.evaluation.results import FeatureResults, Results
 from markovface.vision.pose.estimator import ORIENTATIONS
 
@@ -27,6 +28,9 @@ def save_plots(results: Results, folder: Path) -> dict[str, str]:
     if results.pose:
         _plot_confusion(results, folder / "pose.png")
         saved["pose.png"] = "True against estimated orientation"
+    if results.protocol:
+        plot_gain(results.protocol, folder / PLOT)
+        saved[PLOT] = "The D-ASM's gain against the number of persons behind GP-ASM"
     return saved
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from markovface.research.evaluation.plots import save_plots
+from markovface.research.evaluation.protocol.tables import protocol_tables
 from markovface.research.evaluation.results import Results
 from markovface.research.evaluation.tables import tables
 
@@ -21,7 +22,8 @@ def write_report(results: Results, folder: Path) -> Path:
         lstrip_blocks=True,
     )
     templates.filters["markdown"] = _markdown
-    values = {"results": results, "tables": tables(results), "plots": save_plots(results, folder)}
+    shown = tables(results) + (protocol_tables(results.protocol) if results.protocol else [])
+    values = {"results": results, "tables": shown, "plots": save_plots(results, folder)}
     for name in ("report.html", "tables.md"):
         (folder / name).write_text(templates.get_template(f"{name}.jinja").render(values), encoding="utf-8")
     return folder / "report.html"

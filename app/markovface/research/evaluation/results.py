@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from markovface.core.domain import DetectorKind, FeatureKind, Mode
+from markovface.research.evaluation.protocol.results import ProtocolResults
 
 FixedGallery = Literal["whole", "every second person"]
 GroupGallery = Literal["whole", "group alone", "guests"]
@@ -158,4 +159,5 @@ class Results(BaseModel):
     features: dict[FeatureKind, FeatureResults] = {}
     pose: list[PoseResults] = []  # if the probes have a yaw
     sweeps: dict[FeatureKind, SweepResults] = {}
+    protocol: ProtocolResults | None = None  # if asked for, and enough persons have landmarks
     problems: list[str] = []

@@ -11,6 +11,7 @@ from markovface.research.evaluation.face_set import FaceSet
 from markovface.research.evaluation.identity import Identity, evaluate_identity
 from markovface.research.evaluation.plan import IDENTITY_SECTIONS, Plan, Section
 from markovface.research.evaluation.pose import evaluate_pose
+from markovface.research.evaluation.protocol.run import evaluate_protocol
 from markovface.research.evaluation.results import Results
 from markovface.research.evaluation.sweeps import evaluate_sweeps
 
@@ -35,6 +36,8 @@ def evaluate(
             results.sweeps[kind] = sweeps
     if Section.POSE in plan.sections and faces.posed:
         results.pose = evaluate_pose(faces.posed, first.engine.finder, store, progress)
+    if Section.PROTOCOL in plan.sections:
+        results.protocol = evaluate_protocol(faces, plan.seed, progress)
     return results
 
 

@@ -12,7 +12,7 @@ from markovface.research.evaluation.results import Errors, PoorCase, Rate, Resul
 _NOTHING = "–"
 _ERRORS = ("Strangers named", "Missed", "Wrong name")
 _POOR_CASES = {"probes": "The probes", "both": "Gallery and probes", "one of ten": "One of ten, and strangers"}
-_PAPER_ALIGNMENT = {
+PAPER_ALIGNMENT = {
     "GP-ASM-A": ("GP-ASM, all persons", (4.88, 3.33, 3.23, 15.18)),
     "D-ASM-O": ("D-ASM of other persons", (9.75, 6.93, 6.67, 36.77)),
     "D-ASM-S": ("D-ASM of the same person", (3.05, 2.20, 2.10, 13.42)),
@@ -200,7 +200,7 @@ def _ablation(results: Results) -> Table:
 
 def _alignment(results: Results) -> Table:
     def row(name: str, errors: Iterable[float | None]) -> Iterator[str]:
-        label, papers = _PAPER_ALIGNMENT[name]
+        label, papers = PAPER_ALIGNMENT[name]
         yield label
         for ours, theirs in zip(errors, papers, strict=True):
             yield f"{_NOTHING if ours is None else format(ours, '.2f')} ({theirs:.2f})"
