@@ -79,7 +79,7 @@ def sample_detail(stored: domain.Sample) -> persons.SampleDetail:
     return persons.SampleDetail(
         **dict(sample(stored)),
         image=base64.b64encode(stored.face.image).decode(),
-        landmarks=stored.face.points.round(2).tolist(),
+        landmarks=[point and (round(point[0], 2), round(point[1], 2)) for point in stored.face.listed_points],
         labelled=stored.face.labelled.tolist(),
     )
 

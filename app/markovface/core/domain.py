@@ -1,5 +1,6 @@
 """The product's vocabulary."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -208,8 +209,12 @@ class StoredFace:
     """The region around one face: all that is kept of a photo."""
 
     image: bytes  # JPEG
-    points: "Array"  # (76, 2) in that image's pixels
+    points: "Array"  # (76, 2) in that image's pixels; NaN but for five in a face without a shape
     labelled: "Array"  # (76,) flags of the points that the user gave
+
+    @property
+    def listed_points(self) -> list[Point]:
+        return [None if math.isnan(x) else (x, y) for x, y in self.points.tolist()]
 
     @property
     def landmark_source(self) -> LandmarkSource:

@@ -23,7 +23,7 @@ from markovface.pipeline.stored_face import restore
 from markovface.vision.asm.general import Alignment
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
-from markovface.vision.models import ModelStore
+from markovface.vision.models import FORMAT, ModelStore
 from markovface.vision.pose.estimator import PoseEstimator
 
 
@@ -63,6 +63,12 @@ class Engine:
     grouper: Grouper
     learner: Learner
     sample_pose: PoseEstimator  # always the default model, so that no setting changes what is stored
+    knows_profiles: bool  # whether the features and their calibration take samples without a shape
+
+    @property
+    def enrolls_profiles(self) -> bool:
+        """Only YuNet gives the five points that align them."""
+        return self.knows_profiles and self.finder.kind is DetectorKind.YUNET
 
     @property
     def dimensions(self) -> int:
@@ -103,8 +109,13 @@ class Engine:
         return found
 
     def study(self, face: StoredFace | Face, log_odds: float = math.inf) -> Study:
-        """The face must be aligned. `log_odds` are the finder's, for a stored face that has just been cut out."""
+        """`log_odds` are the finder's, for a stored face that has just been cut out.
+
+        A profile that other features have enrolled gets the best shape that its five points allow.
+        """
         face = aligned_face(restore(face, self.finder.general), log_odds) if isinstance(face, StoredFace) else face
+        if face.marks.partial and not self.knows_profiles:
+            face = replace(face, marks=self.finder.general.complete(face.marks.frame.picture, face.marks.points))
         observation = replace(self.observer, pose=self.sample_pose).observe(face)
         assert observation.features is not None
         return Study(face.marks, observation, self.learner.contribution(face.marks, observation.features))
@@ -153,4 +164,5 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
         Grouper(decision, defaults.grouping_rate, embedder.pools_samples),
         Learner(prior, judge, embedder.pools_samples),
         store.pose(),
+        knows_profiles=neural and store.manifest.format == FORMAT,
     )

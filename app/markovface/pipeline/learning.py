@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
 
+import numpy as np
+
 from markovface.core.arrays import Array, Model, half_precision, unit_rows
 from markovface.vision.asm.discriminative import PersonalParts, PersonPrior, ShapeSums
 from markovface.vision.asm.general import Alignment
 from markovface.vision.markov.judge import FitJudge, local_appearance
 from markovface.vision.matching.pooling import FeatureSums
 from markovface.vision.matching.records import FaceFeatures, PersonFeatures
+from markovface.vision.quality import is_profile
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +20,7 @@ class Contribution(Model):
     """What one sample adds to its person. It is stored, so that no photo is looked at twice."""
 
     features: FaceFeatures
-    shape: Array  # (76, 2)
+    shape: Array  # (76, 2). This and the next are empty for a profile, which teaches the D-ASM nothing
     seen: Array  # (levels * 76, 128) the local appearance at its landmarks
     code: Array  # that appearance under the judge's metric
 
@@ -60,6 +63,9 @@ class Learner:
     pooled: bool  # see Embedder.pools_samples
 
     def contribution(self, face: Alignment, features: FaceFeatures) -> Contribution:
+        if face.partial or is_profile(features.traits):
+            code = np.zeros(self.judge.metric.basis.shape[1], np.float32)
+            return Contribution(features, np.empty((0, 2)), np.empty((0, 0)), code)
         seen = half_precision(local_appearance(face, self.prior))
         return Contribution(features, face.shape, seen, self.judge.codes(seen[None])[0])
 
@@ -77,5 +83,6 @@ class Learner:
         return self.learn(reduce(Totals.__add__, map(self._totals_of, (first, *others))))
 
     def _totals_of(self, one: Contribution) -> Totals:
-        shapes = self.prior.sums(one.shape, one.seen.reshape(len(self.prior.levels), len(one.shape), -1))
+        prior, points = self.prior, len(one.shape)
+        shapes = prior.sums(one.shape, one.seen.reshape(len(prior.levels), points, -1)) if points else prior.no_sums()
         return Totals(FeatureSums.of(one.features, pooled=self.pooled), shapes, one.code)

@@ -13,7 +13,7 @@ from markovface.vision.quality import UNALIGNED
 
 
 def as_person(faces: Sequence[FaceFeatures], *, pooled: bool) -> PersonFeatures:
-    """A sample is always aligned, so the model has never seen a person who is not, and must not be shown one."""
+    """A sample that is merely unclear is refused, so the model must not be shown a person without a shape."""
     first = faces[0]
     alone = PersonFeatures(first.vector[None], first.traits, first.look, 0, 1)
     person = pool(faces, pooled=pooled) if len(faces) > 1 else alone

@@ -51,7 +51,7 @@ class Observer:
         if self.can_embed(face):
             with stage("features"):
                 features = self.scorer.describe(assessment, self.embedder.embed(marks.frame, marks.shape[None]))
-        rating = Quality(features.quality if features else 0, assessment.problems)
+        rating = Quality(features.quality if features else 0, quality.problems(assessment.values))
         is_face = assessment.is_face(face.log_odds)
         return FaceObservation(face.box, face.log_odds, marks.points, pose, rating, features, is_face)
 

@@ -19,7 +19,7 @@ from markovface.pipeline.search import Query, around
 from markovface.pipeline.stored_face import cut_out
 from markovface.services import editing, identities
 from markovface.services.editing import Edit, NewPerson, StudiedSample
-from markovface.services.faces import Photo, one_face
+from markovface.services.faces import Photo, one_face, require_sample
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.storage.collections import Status
 from markovface.storage.transaction import Contents
@@ -178,7 +178,10 @@ def _examine(request: Request, now: Snapshot) -> Examined:
 
 def _cut_out(photo: Photo, select: Select, now: Snapshot) -> tuple[Sample, float]:
     """Also the finder's log odds. The photo is let go of before the next is decoded."""
-    (found,), image = one_face(photo, now.engine.finder, select).faces, photo.upload
+    (found,), image = (
+        one_face(photo, now.engine.finder, select, partial=now.engine.enrolls_profiles).faces,
+        photo.upload,
+    )
     labelled = landmarks.known(photo.labels.labels.shape) if photo.labels else None
     filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data).hexdigest()
     return Sample(uuid.uuid4().hex, filename, digest, cut_out(found.marks, labelled), datetime.now(UTC)), found.log_odds
@@ -186,6 +189,7 @@ def _cut_out(photo: Photo, select: Select, now: Snapshot) -> tuple[Sample, float
 
 def _study(sample: Sample, log_odds: float, now: Snapshot) -> _Face:
     study = now.engine.study(sample.face, log_odds)
+    require_sample(study, sample.filename)
     if not study.observation.is_face:
         detail = "No face was found for certain. If there is one, send landmarks with the photo: the two eyes will do."
         raise InputError("no_face", detail, sample.filename)

@@ -13,7 +13,7 @@ from markovface.core.domain import CollectionSettings, Details, Metadata, Person
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_FALSE_MATCH_RATE, MAX_KEEP_DAYS, MAX_MIN_FACE, MAX_SAMPLES_PER_PERSON
 from markovface.core.names import clean_details
-from markovface.services.sighting_line import Id, Moment, Pixels, SightingLine
+from markovface.services.sighting_line import Id, Moment, Shape, SightingLine, shape_of
 from markovface.vision.geometry.landmarks import COUNT
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
@@ -46,17 +46,17 @@ class _Sample(BaseModel):
     filename: str = Field(pattern=r"^[^\x00]{0,255}$")
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     created_at: Moment
-    points: list[tuple[Pixels, Pixels]] = Field(min_length=COUNT, max_length=COUNT)
+    points: Shape
     labelled: list[bool] = Field(min_length=COUNT, max_length=COUNT)
     image: bytes
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        face = {"points": sample.face.points.tolist(), "labelled": sample.face.labelled.tolist()}
+        face = {"points": sample.face.listed_points, "labelled": sample.face.labelled.tolist()}
         return cls.model_validate(vars(sample) | face | {"sha256": sample.digest, "image": sample.face.image})
 
     def sample(self) -> Sample:
-        face = StoredFace(self.image, np.array(self.points), np.array(self.labelled))
+        face = StoredFace(self.image, shape_of(self.points), np.array(self.labelled))
         return Sample(self.id, self.filename, self.sha256, face, self.created_at)
 
 

@@ -8,12 +8,14 @@ from typing import Generic, TypeVar
 from markovface.core.domain import Select, Upload
 from markovface.core.errors import InputError
 from markovface.core.timing import stage
+from markovface.pipeline.engine import Study
 from markovface.pipeline.finder import FaceFinder, central, subjects
 from markovface.pipeline.fitting import Face, aligned_face
 from markovface.pipeline.labelled import labelled_alignment
 from markovface.vision.geometry.box import Box
 from markovface.vision.imaging.decode import decode
 from markovface.vision.labels.pairing import LabelFile, blaming
+from markovface.vision.quality import can_be_sample
 
 F = TypeVar("F")
 G = TypeVar("G")
@@ -82,3 +84,9 @@ def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool 
     if face.marks.partial and not partial:
         raise InputError("face_not_aligned", "The face is turned too far, or too unclear, to align.", filename)
     return scene.with_faces([face])
+
+
+def require_sample(study: Study, filename: str) -> None:
+    """Of the faces without a shape, only profiles can stand for a person."""
+    if not can_be_sample(study.contribution.features.traits):
+        raise InputError("face_not_aligned", "The face is too unclear to align.", filename)

@@ -16,6 +16,7 @@ from markovface.pipeline.sighting import Group
 from markovface.services.enrollment import Enrolled, Enrollment, Examined, Notice, Request
 from markovface.services.sightings import Listed, Sightings
 from markovface.storage.transaction import Contents
+from markovface.vision.quality import can_be_sample
 
 _SAMPLES = 8
 _CONSIDERED = 200  # of a group's best faces
@@ -56,9 +57,10 @@ class Groups:
             return contents.groups.get(group_id)
 
     def examine(self, group_id: str, request: Request) -> Chosen:
+        profiles = self.sightings.gallery.snapshot().engine.enrolls_profiles
         with self.sightings.reading() as contents:
             group = contents.groups.get(group_id)
-            members, samples = contents.groups.members(group.key), _samples(contents, group)
+            members, samples = contents.groups.members(group.key), _samples(contents, group, profiles=profiles)
         if not samples:
             raise InputError(
                 "face_not_aligned", "Every face of this group is turned too far, or too unclear, to align."
@@ -89,7 +91,7 @@ class Groups:
         )
 
 
-def _samples(contents: Contents, group: Group) -> dict[int, Sample]:
+def _samples(contents: Contents, group: Group, *, profiles: bool) -> dict[int, Sample]:
     """By sighting: the best face, and then each time the one that is best and least like those before it."""
     faces = contents.measures.best_of(group.key, _CONSIDERED)
     if not faces:
@@ -99,7 +101,7 @@ def _samples(contents: Contents, group: Group) -> dict[int, Sample]:
     while len(samples) < _SAMPLES and (nearest < _SAME_VIEW).any():
         best = int(np.where(nearest < _SAME_VIEW, merits - _VARIETY * nearest, -np.inf).argmax())
         face, nearest[best] = contents.sightings.face(*contents.sightings.with_keys([faces[best].key])), 1
-        if not np.isnan(face.points).any():
+        if not np.isnan(face.points).any() or (profiles and can_be_sample(faces[best].features.traits)):
             name, digest = f"sighting-{len(samples) + 1}.jpg", hashlib.sha256(face.image).hexdigest()
             samples[faces[best].key] = Sample(uuid.uuid4().hex, name, digest, face, datetime.now(UTC))
             nearest = np.maximum(nearest, vectors @ vectors[best])

@@ -15,7 +15,7 @@ from markovface.pipeline.reranking import ModelOf
 from markovface.pipeline.search import Query
 from markovface.pipeline.sighting import Capture, Occasion
 from markovface.pipeline.stored_face import cut_out
-from markovface.services.faces import Photo, Scene, faces_in, one_face
+from markovface.services.faces import Photo, Scene, faces_in, one_face, require_sample
 from markovface.services.gallery import Gallery, Snapshot
 from markovface.services.keeping import Seen
 from markovface.vision.geometry import landmarks
@@ -98,11 +98,12 @@ def _as_gallery(
     reference: Photo | StoredFace, engine: Engine, select: Select
 ) -> tuple[Scene[FaceObservation], tuple[Index, ModelOf]]:
     """The result holds no photo, so two large ones are never in memory together. A stored face has no scene."""
-    scene: Scene[Face] | Scene[StoredFace]
-    scene = (
-        one_face(reference, engine.finder, select) if isinstance(reference, Photo) else Scene(0, 0, None, [reference])
-    )
+    if not isinstance(reference, Photo):
+        study = engine.study(reference)
+        return Scene(0, 0, None, [study.observation]), engine.gallery_of(study)
+    scene = one_face(reference, engine.finder, select, partial=engine.enrolls_profiles)
     study = engine.study(scene.faces[0])
+    require_sample(study, reference.upload.filename)
     return scene.with_faces([study.observation]), engine.gallery_of(study)
 
 

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
-from markovface.core.domain import StoredFace
+from markovface.core.arrays import Array
+from markovface.core.domain import Point, StoredFace
 from markovface.core.errors import InputError
 from markovface.core.limits import MAX_VISIT_SECONDS
 from markovface.core.names import clean_source
@@ -21,6 +22,21 @@ Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 _Seconds = Annotated[float, Field(ge=0, le=MAX_VISIT_SECONDS)]
 Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(2, 1, 1, tzinfo=UTC), lt=datetime(9990, 1, 1, tzinfo=UTC))]
+
+
+def _whole_or_five(points: list[Point]) -> list[Point]:
+    if any(points[index] is None for index in FIVE):
+        raise ValueError("A point is missing.")
+    return points
+
+
+Shape = Annotated[
+    list[tuple[Pixels, Pixels] | None], Field(min_length=COUNT, max_length=COUNT), AfterValidator(_whole_or_five)
+]
+
+
+def shape_of(points: list[Point]) -> Array:
+    return np.array([point or (np.nan, np.nan) for point in points])
 
 
 class SightingLine(BaseModel):
@@ -45,22 +61,20 @@ class SightingLine(BaseModel):
     rejected: list[Id] = []  # persons
     group_id: str | None = Field(None, pattern="^[0-7][0-9a-f]{15}$")
     apart: bool = False
-    points: list[tuple[Pixels, Pixels] | None] = Field(min_length=COUNT, max_length=COUNT)
+    points: Shape
     image: bytes
 
     @classmethod
     def of(cls, one: Sighting, face: StoredFace, rejected: list[str]) -> Self:
-        points = [None if np.isnan(point).any() else point.tolist() for point in face.points]
         *pose, pitch = astuple(one.pose)
         own = {"sighting": one.id, "box": astuple(one.box), "pose": pose, "pitch": pitch, "rejected": rejected}
         named = vars(one.match) if one.match else {}
         return cls.model_validate(
-            vars(one) | vars(one.occasion) | named | own | {"points": points, "image": face.image}
+            vars(one) | vars(one.occasion) | named | own | {"points": face.listed_points, "image": face.image}
         )
 
     def face(self) -> StoredFace:
-        points = np.array([point or (np.nan, np.nan) for point in self.points])
-        return StoredFace(self.image, points, np.zeros(COUNT, bool))
+        return StoredFace(self.image, shape_of(self.points), np.zeros(COUNT, bool))
 
     def capture(self, engine: Engine) -> Capture:
         occasion = Occasion(self.source, self.origin, self.seen_at, self.start, self.end, self.is_visit)
@@ -74,6 +88,6 @@ class SightingLine(BaseModel):
             clean_source(self.source)
         except InputError as error:
             raise ValueError(error.detail) from None
-        if any(self.points[index] is None for index in FIVE) or (self.start is None) != (self.end is None):
-            raise ValueError("A point or a time is missing.")
+        if (self.start is None) != (self.end is None):
+            raise ValueError("A time is missing.")
         return self

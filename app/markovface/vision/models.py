@@ -35,7 +35,7 @@ from markovface.vision.quality import Assessor
 FORMAT = 3
 MANIFEST = "manifest.json"
 # Raise this when a stored face would give other descriptors, measures or sums, so that databases are rebuilt.
-PREPROCESSING = 1
+PREPROCESSING = 2
 Linear = DescriptorFeatures | SubspaceFeatures
 LINEAR: dict[FeatureKind, type[Linear]] = {
     FeatureKind.DESCRIPTOR: DescriptorFeatures,

@@ -29,6 +29,7 @@ BLURRED, COVERED, FACE = range(MEASURES, MEASURES + 3)
 _SMALL_UNIT = 20  # pixels between the eyes, which is a face about 50 pixels high
 _DARK_LEVEL = 70  # of 255, in the brightest twentieth of the face, which dark skin in good light passes
 _TURNED_YAW = 40
+_PROFILE_YAW = 50  # from here on the far eye is half hidden, and no shape can be trusted
 _CUT_OFF_SHARE = 0.06
 _SURE_FACE = 12.0  # log odds of this model and the finder together, which 2 in 1,000 poor training faces miss
 
@@ -77,17 +78,28 @@ class Assessment:
         log_odds = logit(self.values[FACE])
         return bool(log_odds > 0 and log_odds + detection_log_odds > _SURE_FACE)
 
-    @property
-    def problems(self) -> tuple[Defect, ...]:
-        found = {
-            Defect.SMALL: self.values[SIZE] < _size(_SMALL_UNIT),
-            Defect.BLURRED: self.values[BLURRED] > 0.5,
-            Defect.DARK: self.values[BRIGHTNESS] < _level(_DARK_LEVEL),
-            Defect.COVERED: self.values[COVERED] > 0.5,
-            Defect.TURNED: self.values[TURN] > _TURNED_YAW / 90,
-            Defect.CUT_OFF: self.values[OUTSIDE] > 3 * _CUT_OFF_SHARE,
-        }
-        return tuple(problem for problem, present in found.items() if present)
+
+def problems(values: Array) -> tuple[Defect, ...]:
+    """From the values of one face's `Assessment`, or from traits that begin with them."""
+    found = {
+        Defect.SMALL: values[SIZE] < _size(_SMALL_UNIT),
+        Defect.BLURRED: values[BLURRED] > 0.5,
+        Defect.DARK: values[BRIGHTNESS] < _level(_DARK_LEVEL),
+        Defect.COVERED: values[COVERED] > 0.5,
+        Defect.TURNED: values[TURN] > _TURNED_YAW / 90,
+        Defect.CUT_OFF: values[OUTSIDE] > 3 * _CUT_OFF_SHARE,
+    }
+    return tuple(problem for problem, present in found.items() if present)
+
+
+def is_profile(values: Array) -> bool:
+    """From the same."""
+    return bool(values[TURN] > _PROFILE_YAW / 90)
+
+
+def can_be_sample(values: Array) -> bool:
+    """From the same. A face without a shape must lack it for being turned, and not for being unclear."""
+    return bool(not values[UNALIGNED] or values[TURN] > _TURNED_YAW / 90)
 
 
 @dataclass(frozen=True, eq=False)

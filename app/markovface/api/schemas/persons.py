@@ -36,7 +36,9 @@ class SampleDetail(Sample):
     """One enrolled photo, with what is stored of it."""
 
     image: str = Field(description="The stored face region: a JPEG in base64.")
-    landmarks: list[tuple[float, float]] = Field(description="76 points in MUCT order, in the pixels of `image`.")
+    landmarks: list[tuple[float, float] | None] = Field(
+        description="76 points in MUCT order, in the pixels of `image`. In a profile, all but five may be null."
+    )
     labelled: list[bool] = Field(description="For each point, whether a user gave it.")
 
 

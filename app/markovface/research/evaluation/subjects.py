@@ -13,7 +13,7 @@ from markovface.pipeline.learning import Contribution, Learner, PersonModel
 from markovface.pipeline.stored_face import cut_out
 from markovface.research.datasets import Row, indices_by
 from markovface.research.evaluation.photos import Read
-from markovface.vision.geometry import landmarks
+from markovface.vision.quality import can_be_sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +66,10 @@ def enroll(
 def _enroll_one(rows: Sequence[Row], read: Read, engine: Engine) -> tuple[Subject | None, list[str]]:
     samples, problems = [], []
     for reading in map(read, rows):
-        if not (face := reading.manual or reading.automatic):
+        face = reading.manual or (reading.face.marks if reading.face and engine.enrolls_profiles else reading.automatic)
+        if not (face and can_be_sample((study := engine.study(cut_out(face))).contribution.features.traits)):
             problems.append(str(reading.problem))
-        elif (study := engine.study(cut_out(face, np.zeros(landmarks.COUNT, bool)))).observation.is_face:
+        elif study.observation.is_face:
             samples.append(study.contribution)
         else:
             problems.append(f"{reading.row.path}: What looked like a face is an object or an animal.")

@@ -16,6 +16,7 @@ from markovface.vision.matching.calibration import RATES, Calibration, outsider_
 from markovface.vision.matching.cohort import Cohort
 from markovface.vision.matching.strangers import best_of
 from markovface.vision.perceptron import Perceptron
+from markovface.vision.quality import can_be_sample
 
 # Other cameras and populations differ from those seen here, so a threshold lets through less than the promised rate.
 _SHARE = 0.45  # of it, in the hardest family of situations and in the hardest groups of clean faces
@@ -94,7 +95,7 @@ def _outsider_limit(worlds: Sequence[World], quality: Perceptron, rng: np.random
             own = np.array(by_person[population.owners[rows[0]]])
             own = own[~np.isin(population.photos[own], population.photos[rows])]
             for row in rng.permutation(own)[: 0 if kind == FORCED else 2 if kind else 6]:
-                if not population.shots[row].partial:
+                if can_be_sample(population.traits[row]):
                     face = enrollments.faces[row]
                     terms.append(outsider_terms(face, person, quality))
                     cosines.append(unit_rows(person.nearest_template(face.vector)) @ population.directions[row])

@@ -81,6 +81,11 @@ class World:
             count = _CLEAN_GALLERIES if name in groups else _CLEAN_GALLERIES // 2
             yield Situation(ALIKE, name, count, enrolled_from(flags), np.flatnonzero(flags))
             yield Situation(GUESTS, name, 2 * count, enrolled_from(flags), np.flatnonzero(flags), hosts)
+        if len(profiles := np.flatnonzero(clean & population.profiles)):
+            views = kinds[None][population.profiles[self.enrollments.rows[kinds[None]]].any(axis=1)]
+            yield Situation(ALIKE, "side views", _CLEAN_GALLERIES, views, profiles)
+            yield Situation(GUESTS, "side views", 2 * _CLEAN_GALLERIES, views, profiles, hosts)
+            yield Situation("profile probes", "side views", 2 * _CLEAN_GALLERIES, kinds[None], profiles)
         for kind in (MIXED, FORCED):
             for name, flags in (("clean", clean), ("poor", ~clean)):
                 ways = kinds.get(kind, hosts[:0])

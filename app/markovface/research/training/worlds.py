@@ -17,7 +17,7 @@ from markovface.vision.matching.cohort import Cohort
 from markovface.vision.matching.pooling import pool
 from markovface.vision.matching.records import FaceFeatures, PersonFeatures
 from markovface.vision.perceptron import Perceptron
-from markovface.vision.quality import Assessment
+from markovface.vision.quality import Assessment, can_be_sample, is_profile
 
 MOST_PHOTOS = 5
 _TOLD_APART = 4.5  # standard deviations above a face's cosines to strangers
@@ -77,6 +77,10 @@ class Population:
     def clean(self) -> Array:
         return np.array([shot.degradation is None for shot in self.shots])
 
+    @cached_property
+    def profiles(self) -> Array:
+        return np.array([is_profile(traits) for traits in self.traits])
+
     def told_apart(self) -> tuple[Array, Array]:
         """The shots whose person has other clean photos, and whether each is far nearer to those than to strangers."""
         vectors, rows, outcomes = self.directions, [], []
@@ -120,10 +124,10 @@ def enroll_everybody(
 
 
 def _ways(population: Population, rng: np.random.Generator) -> Iterator[tuple[Hashable, list[int]]]:
-    """Only aligned faces are enrolled. Of three or more, one is kept back to be searched."""
+    """Only faces that the service takes are enrolled. Of three or more, one is kept back to be searched."""
     by_person: defaultdict[int, defaultdict[Hashable, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, shot in enumerate(population.shots):
-        if not shot.partial:
+        if can_be_sample(population.traits[row]):
             by_person[population.owners[row]][shot.degradation].append(row)
     everybody = [[row for rows in own.values() for row in rows] for own in by_person.values()]
     for own, shots in zip(by_person.values(), everybody, strict=True):
@@ -131,6 +135,11 @@ def _ways(population: Population, rng: np.random.Generator) -> Iterator[tuple[Ha
             yield from ((kind, [row]) for row in rng.permutation(rows)[: 2 if kind else 3])
             if len(rows) > 1:
                 yield kind, rng.permutation(rows)[: min(MOST_PHOTOS, max(2, len(rows) - 1))].tolist()
+        profiles = [row for row in own.get(None, ()) if population.profiles[row]]
+        if profiles and (frontal := [row for row in own[None] if row not in profiles]):
+            for count in (0, 1, 1, 2):
+                rows = rng.permutation(frontal)[: rng.integers(1, MOST_PHOTOS + 1 - count)].tolist()
+                yield None, rows + rng.permutation(profiles)[:count].tolist()
         if len(shots) > MOST_PHOTOS:
             yield MIXED, rng.permutation(shots)[: rng.integers(2, MOST_PHOTOS + 1)].tolist()
         # Neighbours in this list are of one set, and often share a degradation.

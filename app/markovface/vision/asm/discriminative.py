@@ -66,6 +66,11 @@ class PersonPrior(Model):
         offset = (to_tangent(shape, self.mean) - self.mean).ravel()
         return ShapeSums(1, offset, np.outer(offset, offset), seen.astype(np.float32))
 
+    def no_sums(self) -> ShapeSums:
+        """Those of a sample that shows no shape."""
+        seen = np.zeros((len(self.levels), *self.levels[0].templates.shape), np.float32)
+        return ShapeSums(0, np.zeros(self.mean.size), np.zeros((self.mean.size,) * 2), seen)
+
     def train(self, sums: ShapeSums) -> PersonalParts:
         general = np.array([level.templates for level in self.levels])
         return PersonalParts(self._shape_model(sums), half_precision(shrunk_template(general, sums.seen, sums.count)))
@@ -87,6 +92,8 @@ class PersonPrior(Model):
         With B = `between`, W = `within` and n samples, K = B (B + W/n)⁻¹. The mean moves by K times the samples' mean
         offset, and its covariance is B - K B.
         """
+        if not sums.count:
+            return ShapeModel.from_moments(self.mean, self.within + self.between, MODES)
         count, centre = sums.count, sums.offsets / sums.count
         gain = np.linalg.solve(self.between + self.within / count, self.between).T
         mean = self.mean.ravel() + gain @ centre

@@ -35,7 +35,7 @@ class Embedder(ABC):
     version: ClassVar[int] = 1  # raise it when `measure` changes, so that stored vectors are derived again
     needs_shape: ClassVar[bool] = True  # False if five points will do, so that faces without a fitted shape are taken
     sees_colour: ClassVar[bool] = False
-    pools_samples: ClassVar[bool] = True  # one template a person, their samples' mean; otherwise one for each sample
+    pools_samples: ClassVar[bool] = True  # one template for each view; otherwise one for each sample
 
     @property
     @abstractmethod

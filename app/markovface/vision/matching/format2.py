@@ -17,7 +17,7 @@ from markovface.vision.markov.mixture import Fusion
 from markovface.vision.matching.calibration import RATE_SCORES, Scores, significance_at
 from markovface.vision.matching.records import FaceFeatures, PersonFeatures
 from markovface.vision.matching.strangers import mean_of_rivals
-from markovface.vision.quality import BLURRED, COVERED, Assessment
+from markovface.vision.quality import BLURRED, COVERED, Assessment, problems
 
 _GROWTH = 0.15  # log odds added to a threshold for each e-fold of persons past the largest size
 _POOR = [BLURRED, COVERED]
@@ -69,7 +69,7 @@ class Format2Scorer:
 
     def describe(self, assessment: Assessment, embeddings: Embeddings) -> FaceFeatures:
         return FaceFeatures(
-            embeddings.vectors[0], assessment.values, assessment.look, 0.9 * 0.5 ** len(assessment.problems)
+            embeddings.vectors[0], assessment.values, assessment.look, 0.9 * 0.5 ** len(problems(assessment.values))
         )
 
     def scores(self, face: FaceFeatures, persons: Sequence[PersonFeatures], size: int) -> Scores:

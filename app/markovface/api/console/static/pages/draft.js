@@ -1,4 +1,4 @@
-/** @import { DetectedFace, DetectReply } from "api" */
+/** @import { DetectedFace, DetectReply, Info } from "api" */
 /** @import { Shape } from "../parts/editor.js" */
 /** @import { Photo } from "../parts/images.js" */
 import { call, pointsFile } from "../core/api.js";
@@ -11,6 +11,13 @@ import { previewOf, qualityBadge } from "../parts/images.js";
 import { Status } from "../parts/status.js";
 
 const PREVIEW_SIDE = 4096; // pixels, so that a small face can be edited
+
+/** @type {(face: DetectedFace, signal: AbortSignal) => Promise<boolean>} */
+async function isEnrollableProfile({ quality }, signal) {
+  /** @type {Info} */
+  const { features, detector } = await call("GET", "info", { signal });
+  return quality.problems.includes("turned") && features === "sface" && detector === "yunet";
+}
 
 /** One photo that waits to be enrolled. It is ready once it has a shape. */
 export class Draft {
@@ -56,10 +63,12 @@ export class Draft {
     const { image, faces } = await call("POST", "detect", { parts: [["image", this.file]], signal });
     const photo = await previewOf(this.file, image, signal, PREVIEW_SIDE);
     const usable = faces.filter((face) => face.landmarks);
-    if (!usable.length) {
+    if (faces.length === 1 && !usable.length && (await isEnrollableProfile(faces[0], signal)))
+      this.#take(photo, faces[0], { points: [], pinned: new Set() });
+    else if (!usable.length) {
       show(this.#body, picture(photo, { label: "The photo" }));
       this.#status.say(
-        faces.length ? "The face is turned too far. Use a more frontal photo." : noFaceText(image),
+        faces.length ? "The face is turned too far, or too unclear. Use another photo." : noFaceText(image),
         "error",
       );
     } else if (faces.length === 1) this.#take(photo, faces[0], { points: faces[0].landmarks ?? [], pinned: new Set() });
@@ -86,11 +95,11 @@ export class Draft {
       picture(
         photo,
         { label: "The face", around: face.box },
-        svg("path", { d: contours(shape.points), class: "known" }),
+        face.landmarks && svg("path", { d: contours(shape.points), class: "known" }),
       ),
       div("row", qualityBadge(face.quality)),
       face.quality.score < 0.5 && soft("A clearer photo would serve better."),
-      button("Landmarks", edit),
+      face.landmarks ? button("Landmarks", edit) : soft("A profile. It helps best beside frontal photos."),
     );
   }
 }

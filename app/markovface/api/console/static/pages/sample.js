@@ -15,8 +15,10 @@ async function correct(route) {
     call("GET", route),
     download("GET", `${route}/image`),
   ]);
+  const points = landmarks.filter((point) => point !== null);
+  if (points.length < landmarks.length) throw new Error("A profile has no landmarks to correct.");
   const { width, height } = await createImageBitmap(file);
-  const shape = { points: landmarks, pinned: new Set(labelled.flatMap((isFixed, index) => (isFixed ? [index] : []))) };
+  const shape = { points, pinned: new Set(labelled.flatMap((isFixed, index) => (isFixed ? [index] : []))) };
   const photo = { address: `data:image/jpeg;base64,${image}`, width, height };
   return editLandmarks(file, photo, shape, (edited) => call("PATCH", route, { json: { points: labelsOf(edited) } }));
 }
