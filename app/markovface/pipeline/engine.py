@@ -19,11 +19,14 @@ from markovface.pipeline.observation import FaceObservation, Observer
 from markovface.pipeline.recognizer import Identification, Recognizer
 from markovface.pipeline.reranking import JudgedReranker, ModelOf, NetworkReranker, Reranker
 from markovface.pipeline.search import Query
+from markovface.pipeline.second_look import SecondLook
 from markovface.pipeline.stored_face import restore
 from markovface.vision.asm.general import Alignment
+from markovface.vision.features.sface import SFaceFeatures
 from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
-from markovface.vision.models import FORMAT, ModelStore
+from markovface.vision.matching.calibration import Calibration
+from markovface.vision.models import ModelStore
 from markovface.vision.pose.estimator import PoseEstimator
 
 
@@ -155,14 +158,17 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
         if neural
         else JudgedReranker(prior, embedder, scorer, store.general(), judge)
     )
+    second_look = None
+    if isinstance(embedder, SFaceFeatures) and isinstance(scorer, Calibration) and scorer.second_looks:
+        second_look = SecondLook(finder.general, finder.cascade, prior, judge, embedder, scorer, scorer.second_looks)
     decision = Decision(scorer, settings.false_match_rate or defaults.false_match_rate)
     return Engine(
         finder,
         Observer(store.pose(settings.pose_model), store.assessor(), embedder, scorer),
-        Recognizer(scorer, reranker, decision),
+        Recognizer(scorer, reranker, decision, second_look),
         Membership(decision, defaults.joining_rate, embedder.pools_samples),
         Grouper(decision, defaults.grouping_rate, embedder.pools_samples),
         Learner(prior, judge, embedder.pools_samples),
         store.pose(),
-        knows_profiles=neural and store.manifest.format == FORMAT,
+        knows_profiles=second_look is not None,  # the two were first calibrated together
     )

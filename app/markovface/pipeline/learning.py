@@ -63,11 +63,15 @@ class Learner:
     pooled: bool  # see Embedder.pools_samples
 
     def contribution(self, face: Alignment, features: FaceFeatures) -> Contribution:
-        if face.partial or is_profile(features.traits):
+        seen = None if face.partial else half_precision(local_appearance(face, self.prior))
+        return self.contribution_of(features, face.shape, seen)
+
+    def contribution_of(self, features: FaceFeatures, shape: Array, seen: Array | None) -> Contribution:
+        """From the `local_appearance`, if the face has a shape."""
+        if seen is None or is_profile(features.traits):
             code = np.zeros(self.judge.metric.basis.shape[1], np.float32)
             return Contribution(features, np.empty((0, 2)), np.empty((0, 0)), code)
-        seen = half_precision(local_appearance(face, self.prior))
-        return Contribution(features, face.shape, seen, self.judge.codes(seen[None])[0])
+        return Contribution(features, shape, seen, self.judge.codes(seen[None])[0])
 
     def total(self, contributions: Iterable[Contribution], before: Totals | None = None) -> Totals | None:
         """None for no samples at all. They are added in order, so sums made in steps equal those made at once."""

@@ -12,10 +12,12 @@ from markovface.pipeline.decision import Decision
 from markovface.pipeline.index import Entry, Index
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.reranking import ModelOf, Reranker, TopDown
-from markovface.pipeline.search import AUTO_STATES, Query, search
+from markovface.pipeline.search import AUTO_STATES, Query, Shortlist, search
+from markovface.pipeline.second_look import SecondLook
 from markovface.vision.asm.general import Alignment
 from markovface.vision.markov.chain import Chain
 from markovface.vision.matching.calibration import Scorer
+from markovface.vision.matching.records import FaceFeatures
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ class Recognizer:
     scorer: Scorer
     reranker: Reranker
     decision: Decision
+    second_look: SecondLook | None = None
+
+    def can_lift(self, face: FaceFeatures) -> bool:
+        """Whether the top-down pass may change the verdict on this face, and so needs its picture."""
+        return self.scorer.fusion.decides or bool(self.second_look and self.second_look.is_for(face))
 
     def identify(
         self, face: FaceObservation, marks: Alignment | None, index: Index, model_of: ModelOf, query: Query
@@ -68,10 +75,9 @@ class Recognizer:
             return Identification(face, Reason.LOW_QUALITY)
         rate = query.false_match_rate or self.decision.false_match_rate
         shortlist = search(face.features, index, self.scorer, query, rate)
-        order, scores, top_down = np.arange(len(shortlist.entries)), shortlist.scores.values.copy(), None
-        if query.mode is not Mode.BOTTOM_UP and marks and face.aligned:
-            with stage("chain"):
-                top_down = self.reranker.rerank(marks, shortlist, model_of, query)
+        order, scores = np.arange(len(shortlist.entries)), shortlist.scores.values.copy()
+        top_down = self._top_down(marks, shortlist, model_of, query) if marks else None
+        if top_down:
             order[: len(top_down.states)], scores[: len(top_down.states)] = top_down.order, top_down.scores
         elif query.mode is Mode.MIXTURE:
             order[:AUTO_STATES] = np.argsort(-scores[:AUTO_STATES], kind="stable")
@@ -84,6 +90,14 @@ class Recognizer:
             in_chain = top_down and i < len(top_down.states)
             candidates.append(_with_chain(candidate, top_down.chain, i) if top_down and in_chain else candidate)
         return Identification(face, verdict.reason, candidates, top_down)
+
+    def _top_down(self, face: Alignment, shortlist: Shortlist, model_of: ModelOf, query: Query) -> TopDown | None:
+        if query.mode is Mode.BOTTOM_UP:
+            return None
+        with stage("chain"):
+            second_look = self.second_look if query.mode is Mode.MIXTURE else None
+            found = second_look.rerank(face, shortlist, model_of, query) if second_look else None
+            return found if found or face.partial else self.reranker.rerank(face, shortlist, model_of, query)
 
 
 def one_face_each(faces: Sequence[Identification]) -> list[Identification]:

@@ -78,7 +78,7 @@ class Reranker(ABC):
             order = np.argsort(chain.combined_distances, kind="stable")
             return TopDown(states, points, chain, np.empty((count, 0)), order, scores)
         chain, fusion = mixture_chain(first, distances, self.scorer.sharpness), self.scorer.fusion
-        evidence = top_down_evidence(first, chain, np.concatenate(measures))
+        evidence = top_down_evidence(first - distances.diagonal(), chain, np.concatenate(measures))
         fused = fusion.scores(scores, evidence, shortlist.scores.terms[:count])
         order = np.argsort(-fused, kind="stable")
         return TopDown(states, points, chain, evidence, order, fused if fusion.decides else scores)

@@ -43,8 +43,9 @@ class Query:
 
 @dataclass(frozen=True, eq=False)
 class Shortlist:
-    """The nearest persons, nearest first."""
+    """The persons nearest to a face, nearest first."""
 
+    face: FaceFeatures
     entries: Sequence[Entry]
     distances: Array
     scores: Scores
@@ -92,4 +93,4 @@ def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate:
             scores = replace(scores, values=scores.values - _LEAST_MARGIN - _MARGIN_GROWTH * math.log(thinning))
             if scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
                 break
-        return Shortlist(entries, distances, scores, size)
+        return Shortlist(face, entries, distances, scores, size)

@@ -87,7 +87,7 @@ class Naming:
             (one,), recognizer = sightings, now.engine.recognizer
             rejected = {person for person in contents.names.rejected(key) if contents.features.entry(person, now.tag)}
             index = Without(now.index, rejected) if rejected else now.index
-            face = contents.sightings.face(one) if recognizer.scorer.fusion.decides and len(index) else None
+            face = contents.sightings.face(one) if recognizer.can_lift(measured[0].features) and len(index) else None
         marks = restore(face, now.engine.finder.general) if face else None
         points = marks.points if marks else np.full((landmarks.COUNT, 2), np.nan)
         seen = FaceObservation(one.box, np.inf, points, one.pose, one.quality, measured[0].features, one.is_face)
@@ -112,12 +112,13 @@ class Naming:
     def _like(self, contents: Contents, person: Entry, now: Snapshot) -> set[int]:
         if contents.status.tag != now.tag:
             raise OutdatedError
-        scorer, rate = now.engine.recognizer.scorer, now.engine.recognizer.decision.false_match_rate
-        least = -ndtri(rate / max(len(now.index), 1)) - (_TOP_DOWN_SLACK if scorer.fusion.decides else _SLACK)
+        recognizer = now.engine.recognizer
+        scorer, least = recognizer.scorer, -ndtri(recognizer.decision.false_match_rate / max(len(now.index), 1))
 
         def may_match(ring: Sequence[Measured]) -> Array:
             scores = np.concatenate([scorer.scores(one.features, [person.features], 1).values for one in ring])
-            return np.asarray(scorer.significance(scores, 1) > least)
+            slacks = [_TOP_DOWN_SLACK if recognizer.can_lift(one.features) else _SLACK for one in ring]
+            return np.asarray(scorer.significance(scores, 1) + slacks > least)
 
         rings = (self.indexes.alike(contents, one, may_match, exact=True) for one in person.features.templates)
         return {one.key for around in rings for ring in around for one in ring}

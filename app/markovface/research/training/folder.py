@@ -42,7 +42,7 @@ class OutputFolder:
             self._hashes[file.name] = file_hash(file)
             self._run.files.append(file.name)
             for features in FeatureKind:  # a calibration only holds for the models that it was fitted with
-                if name in (features, "quality") or (name == "judge" and features is not FeatureKind.SFACE):
+                if name in (features, "quality", "judge"):
                     self._hashes.pop(f"{features}_calibration.npz", None)
         still_theirs = self._hashes.keys() - self._run.files
         earlier = (

@@ -22,9 +22,10 @@ from markovface.research.training.detector import train_detector
 from markovface.research.training.examples import Example
 from markovface.research.training.folder import OutputFolder
 from markovface.research.training.looks import Looks, collect_looks
+from markovface.research.training.material import Material
 from markovface.research.training.posed import everyday_examples, posed_examples, with_derived_yaw
 from markovface.research.training.quality import measure_shots, train_assessor
-from markovface.research.training.recognition import LinearTrainer, Material, SFaceTrainer, measure_ranges
+from markovface.research.training.recognition import LinearTrainer, SFaceTrainer, measure_ranges
 from markovface.research.training.scenes import label_scenes
 from markovface.research.training.segmenter import train_segmenter
 from markovface.research.training.shots import Shot, collect_objects, collect_shots
@@ -194,7 +195,7 @@ class _Training:
             return Material(found, assessor.assess(measured), {row.source for row in self._calibrating})
 
         linear = cache(lambda: LinearTrainer(material(finder), finder.general, prior))
-        step("judge", FitJudge, lambda: linear().judge())
+        step("judge", FitJudge, lambda: linear().judges.train())
         for kind, model in LINEAR.items():
             embedder = step(kind, model, partial(lambda k: linear().embedder(k), kind))
             step(
@@ -205,9 +206,8 @@ class _Training:
         linear.cache_clear()
         if file := self._sface:
             ranges = step("sface_ranges", ActivationRanges, lambda: measure_ranges(shots(finders[1])[0], file))
-            neural = cache(
-                lambda: SFaceTrainer(material(finders[1]), SFaceNetwork.load(file, available_cores(), ranges))
-            )
+            network = partial(SFaceNetwork.load, file, available_cores(), ranges)
+            neural = cache(lambda: SFaceTrainer(material(finders[1]), network(), finder, prior))
             adapter = step("sface", Adapter, lambda: neural().adapter())
             step("sface_calibration", Calibration, lambda: neural().calibration(adapter, rng("sface")))
 

@@ -1,7 +1,7 @@
 """SFace (Zhong et al., 2021), OpenCV Zoo's network, aligned by five of the shape's points."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -87,6 +87,12 @@ class SFaceFeatures(Embedder):
 
     def project(self, values: Array) -> Embeddings:
         return self.adapter.project(values)
+
+    def embed_together(self, frame: Frame, shapes: Sequence[Array], mirrored: Sequence[bool]) -> Embeddings:
+        """One vector from several shapes of a face, some of which are seen in the mirror."""
+        crops = (views(frame, shape)[0] for shape in shapes)
+        seen = (cv2.flip(crop, 1) if flag else crop for crop, flag in zip(crops, mirrored, strict=True))
+        return self.project(np.mean([self.network.network(crop)[0].ravel() for crop in seen], axis=0)[None])
 
 
 def _restored(crop: Array) -> Array:

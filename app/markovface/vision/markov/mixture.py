@@ -22,9 +22,9 @@ def mixture_chain(first_distances: Array, distances: Array, sharpness: float) ->
     return Chain(initial, distances, transition, limit_distribution(transition))
 
 
-def top_down_evidence(first_distances: Array, chain: Chain, fits: Array) -> Array:
-    """(n, k) for each state: how much nearer its own D-ASM brings it, log π, and the measures of that D-ASM's fit."""
-    return np.column_stack([first_distances - chain.distances.diagonal(), np.log(chain.limit + _FLOOR), fits])
+def top_down_evidence(gains: Array, chain: Chain, fits: Array) -> Array:
+    """(n, k) for each state: what it gains under its own D-ASM, log π, and the measures of that D-ASM's fit."""
+    return np.column_stack([gains, np.log(chain.limit + _FLOOR), fits])
 
 
 @dataclass(frozen=True, eq=False)

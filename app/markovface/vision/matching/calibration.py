@@ -69,6 +69,7 @@ class Calibration(Model):
     outsider_limit: Array  # takes `outsider_terms` to the least cosine of a person's own photos
     sharpness: float
     fusion: Fusion
+    second_looks: tuple[Fusion, ...] = ()  # for each kind of poor face, if the features look at those again
 
     def describe(self, assessment: Assessment, embeddings: Embeddings) -> FaceFeatures:
         (traits,) = self.cohort.traits(assessment, embeddings)
