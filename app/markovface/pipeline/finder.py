@@ -34,8 +34,17 @@ _MAX_SIZE_RATIO = 1.6  # of two detectors' detections, for both to be the same f
 _OPINION_WEIGHT = 0.25  # of the cascade's log odds, which spread that much wider than YuNet's
 _SAME_FACE_OVERLAP = 0.5  # boxes that share more of the smaller one's area show the same face
 _MAX_CACHED_FACES = 16  # with more faces, their channel maps are made again when needed instead of kept
+_MOST_DOUBTFUL = 4  # of one photo, since each costs as much as a face
 _BYSTANDER_SHARE = 0.5  # of the main face's height
 _PEER_SHARE = 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a picture holds."""
+
+    faces: Sequence[Face]  # largest first
+    doubtful: Sequence[Face] = ()  # without a shape and too uncertain to report; likeliest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +73,23 @@ class FaceFinder:
 
     def find(self, picture: Picture, expected: Sequence[Similarity] = (), min_face: int | None = None) -> list[Face]:
         """Every face, largest first. `expected` are the places of faces in the previous video frame."""
+        return [*self.look(picture, expected, min_face).faces]
+
+    def look(self, picture: Picture, expected: Sequence[Similarity] = (), min_face: int | None = None) -> Findings:
+        """The same, with what may be a face."""
         height, side = self.min_face_height(picture, min_face), min(picture.width, picture.height)
         if side < _SIZE_TOLERANCE * _MIN_VISIBLE_SHARE * height:  # the scans would pad such a strip many times over
-            return []
+            return Findings([])
         rolled = height if min_face or self.min_face or self.smallest else max(height, _ROLLED_SHARE * side)
         search = Search(picture, self.detector, self.cascade, height, rolled, expected)
         for step in self.passes:
             if step.when(search):
                 with stage("detect"):
                     detections = step.look(search)
-                self._add(search, detections, step.min_log_odds)
+                refused = self._add(search, detections, step.min_log_odds)
+                search.refused += refused if step.leaves_doubt else []
         faces = [face for face in search.faces if not _is_clothing(face, search.faces)]
-        return sorted(faces, key=lambda face: -face.box.area)
+        return Findings(sorted(faces, key=lambda face: -face.box.area), self._doubtful(search))
 
     def in_box(self, picture: Picture, box: Box) -> Face:
         """The face in a box that the caller drew."""
@@ -89,16 +103,17 @@ class FaceFinder:
             best = replace(best, points=seen[0].points) if seen else best
         return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
 
-    def _add(self, search: Search, detections: Sequence[Detection], min_log_odds: float) -> None:
-        """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays."""
-        faces = search.faces
+    def _add(self, search: Search, detections: Sequence[Detection], min_log_odds: float) -> list[Detection]:
+        """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays.
+
+        Returns those that fall short.
+        """
+        faces, refused = search.faces, []
         if len(faces) + sum(detection.log_odds > 0 for detection in detections) > MAX_FACES:
             raise TooLargeError("too_many_faces", f"The photo has more than {MAX_FACES} faces. Send it in parts.")
         for detection in detections:
             if detection.height < _SIZE_TOLERANCE * search.min_height or any(
-                known.alignment
-                and known.log_odds > _CERTAIN_LOG_ODDS
-                and known.box.overlap(detection.box) > _SAME_FACE_OVERLAP
+                known.alignment and known.log_odds > _CERTAIN_LOG_ODDS and is_same(known.box, detection.box)
                 for known in faces
             ):
                 continue
@@ -106,12 +121,25 @@ class FaceFinder:
                 face = fit(search.picture, detection, self.general, self.check)
                 face = face or self._unaligned(search.picture, detection)
             if face is None or face.box.area == 0 or face.log_odds <= min_log_odds:
+                refused.append(detection)
                 continue
-            rivals = [other for other in faces if other.box.overlap(face.box) > _SAME_FACE_OVERLAP]
+            rivals = [other for other in faces if is_same(other.box, face.box)]
             if all(_priority(face) > _priority(other) for other in rivals):
                 faces[:] = [*(other for other in faces if other not in rivals), face]
             if len(faces) > _MAX_CACHED_FACES:
                 face.marks.frame.release()
+        return refused
+
+    def _doubtful(self, search: Search) -> list[Face]:
+        """One for each place at which a detection was refused, and no face was found."""
+        doubtful: list[Face] = []
+        for detection in search.refused:
+            if len(doubtful) == _MOST_DOUBTFUL:
+                break
+            face = unaligned_face(search.picture, detection, self.general.mean)
+            if face.box.area and not any(is_same(face.box, other.box) for other in (*search.faces, *doubtful)):
+                doubtful.append(face)
+        return doubtful
 
     def _unaligned(self, picture: Picture, detection: Detection) -> Face | None:
         """A face without a shape, such as a profile, if enough of it is in the picture."""
@@ -132,6 +160,11 @@ class FaceFinder:
             return replace(detection, place=near[0].place, log_odds=log_odds)
         # Only the cascade knows an upside-down face from a profile, so without it this face is not sure.
         return replace(detection, log_odds=min(log_odds, SURE))
+
+
+def is_same(first: Box, second: Box) -> bool:
+    """Whether two boxes show one face."""
+    return first.overlap(second) > _SAME_FACE_OVERLAP
 
 
 def central(faces: Sequence[Face], picture: Picture) -> Face:

@@ -15,6 +15,9 @@ _LYING_RATIO = 1.6  # how much smaller or larger than the sure faces a head may 
 _DIAGONAL_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
 _DIAGONAL_MARGIN = 1.5
 _DIAGONAL_PIXELS = 26  # its height in the thumbnail
+_PORTRAIT_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
+_PORTRAIT_MARGIN = -2.0  # finds nearly half of the training profiles that the other passes miss
+_WIDEST_PORTRAIT = 1.6  # width over height: a photo's 3:2, and not a camera's 16:9
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
 # The log odds that a face needs, from the detector and, if a shape fits it, from that fit.
@@ -34,6 +37,7 @@ class Search:
     min_rolled_height: float  # of a face that is not upright
     expected: Sequence[Similarity]
     faces: list[Face] = field(default_factory=list)
+    refused: list[Detection] = field(default_factory=list)  # by the passes that leave doubt
 
     @property
     def sure(self) -> list[Face]:
@@ -47,6 +51,7 @@ class Pass:
     when: Callable[[Search], bool]
     look: Callable[[Search], list[Detection]]
     min_log_odds: float
+    leaves_doubt: bool = False  # whether what falls short may yet be confirmed as somebody
 
 
 def _upright(search: Search) -> list[Detection]:
@@ -118,13 +123,27 @@ def _filling(search: Search) -> list[Detection]:
     return search.cascade.refine_boxes(search.picture, centred_in(search.picture.bounds))[:1]
 
 
+def _is_faceless_portrait(search: Search) -> bool:
+    return not search.faces and search.picture.width < _WIDEST_PORTRAIT * search.picture.height
+
+
+def _portrait(search: Search) -> list[Detection]:
+    """Large faces have so few windows that the first stages can let far more through."""
+    picture, side = search.picture, min(search.picture.width, search.picture.height)
+    least = max(search.min_height, _PORTRAIT_SHARE * side)
+    starts = search.cascade.proposals(picture, picture.bounds, least, MAX_FACE_SIZE * side, margin=_PORTRAIT_MARGIN)
+    best = [found.place for found in search.cascade.refine_boxes(picture, starts + centred_in(picture.bounds))[:1]]
+    return [found for found in search.cascade.refine_boxes(picture, best) if found.height > least]
+
+
 # Only the first pass seeks small faces in every picture, so one without a face costs little more than that.
 PASSES = {
-    "upright": Pass(lambda _: True, _upright, _UPRIGHT_LOG_ODDS),
+    "upright": Pass(lambda _: True, _upright, _UPRIGHT_LOG_ODDS, leaves_doubt=True),
     "expected": Pass(lambda search: bool(search.expected), _at_expected_places, EXPECTED_LOG_ODDS),
     "lying": Pass(lambda search: bool(search.sure), _lying, STRICT_LOG_ODDS),
     "any way up": Pass(lambda search: not search.sure, _any_way_up, STRICT_LOG_ODDS),
     "diagonal": Pass(_is_empty_portrait, _diagonal, STRICT_LOG_ODDS),
     "rotated photo": Pass(_is_rotated, _the_photos_way_up, STRICT_LOG_ODDS),
     "filling": Pass(lambda search: not search.sure, _filling, STRICT_LOG_ODDS),
+    "portrait": Pass(_is_faceless_portrait, _portrait, _UPRIGHT_LOG_ODDS, leaves_doubt=True),
 }

@@ -42,6 +42,7 @@ class Scene(Generic[F]):
     min_face: int | None  # the height of the smallest that was sought, unless the caller pointed one out
     faces: Sequence[F]
     tag: str = ""  # of the models that made the faces' vectors
+    doubtful: Sequence[Face] = ()  # see Findings
 
     def with_faces(self, faces: Sequence[G], tag: str = "") -> "Scene[G]":
         return Scene(self.width, self.height, self.min_face, faces, tag)
@@ -50,7 +51,8 @@ class Scene(Generic[F]):
 def faces_in(photo: Photo, finder: FaceFinder, *, colour: bool = True) -> Scene[Face]:
     with stage("decode"):
         picture = decode(photo.upload.data, photo.upload.filename, colour=colour)
-    min_face = None
+    min_face: int | None = None
+    doubtful: Sequence[Face] = ()
     if photo.labels:
         with blaming(photo.labels.filename):
             labels = photo.labels.labels.in_pixels(picture.width, picture.height)
@@ -65,8 +67,9 @@ def faces_in(photo: Photo, finder: FaceFinder, *, colour: bool = True) -> Scene[
         faces = [finder.in_box(picture, box)]
     else:
         min_face = round(finder.min_face_height(picture, photo.min_face))
-        faces = finder.find(picture, min_face=photo.min_face)
-    return Scene(picture.width, picture.height, min_face, faces)
+        found = finder.look(picture, min_face=photo.min_face)
+        faces, doubtful = [*found.faces], found.doubtful
+    return Scene(picture.width, picture.height, min_face, faces, doubtful=doubtful)
 
 
 def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool = False) -> Scene[Face]:

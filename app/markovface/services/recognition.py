@@ -1,16 +1,17 @@
 """Detection, identification and verification. Nothing is stored here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markovface.core.domain import Select, StoredFace
 from markovface.core.errors import ConflictError, InputError, OutdatedError, TooLargeError
 from markovface.core.limits import MAX_CANDIDATES_IN_ALL, MAX_EXPLAINED, MAX_STATES
+from markovface.pipeline.confirming import identify_all
 from markovface.pipeline.engine import Engine
-from markovface.pipeline.fitting import Face
+from markovface.pipeline.finder import Findings
 from markovface.pipeline.index import Index, MemoryIndex
 from markovface.pipeline.observation import FaceObservation
-from markovface.pipeline.recognizer import Identification, one_face_each
+from markovface.pipeline.recognizer import Identification
 from markovface.pipeline.reranking import ModelOf
 from markovface.pipeline.search import Query
 from markovface.pipeline.sighting import Capture, Occasion
@@ -50,11 +51,13 @@ class Recognition:
             engine = now.engine
             scene = faces_in(photo, engine.finder, colour=engine.sees_colour or occasion is not None)
             _check_size(len(scene.faces), len(now.index), query)
-            found, seen = _identified(scene, engine, now.index, now.model_of, query), []
+            findings, seen = Findings(scene.faces, scene.doubtful), []
+            found = identify_all(findings, engine, now.index, now.model_of, query)
             if occasion:
-                for face, one in zip(scene.faces, found.faces, strict=True):
+                for face, one in found:
                     seen += [Seen(Capture(occasion, cut_out(face.marks), one.face), one.match, one.reason, now.status)]
-            return Recognized(replace(found, tag=now.tag), engine.recognizer.decision.false_match_rate, seen)
+            answers = scene.with_faces([one for _, one in found], now.tag)
+            return Recognized(answers, engine.recognizer.decision.false_match_rate, seen)
 
         return self.gallery.with_snapshot(search)
 
@@ -81,7 +84,9 @@ class Recognition:
         """Every face of a photo against one other face. Also returns that one."""
         engine = self.gallery.snapshot().engine
         source, gallery = _as_gallery(reference, engine, Select.ONLY)
-        return source, _identified(faces_in(photo, engine.finder, colour=engine.sees_colour), engine, *gallery, Query())
+        scene = faces_in(photo, engine.finder, colour=engine.sees_colour)
+        found = identify_all(Findings(scene.faces, scene.doubtful), engine, *gallery, Query())
+        return source, scene.with_faces([one for _, one in found])
 
     def _alone(self, person_id: str, now: Snapshot) -> Index:
         with self.gallery.store.read() as contents:
@@ -114,9 +119,3 @@ def _check_size(faces: int, persons: int, query: Query) -> None:
         raise TooLargeError("reply_too_large", f"For {faces} faces that is too much. Lower `shortlist` or `top_k`.")
     if query.explain and faces * states * (states + landmarks.COUNT) > MAX_EXPLAINED:
         raise TooLargeError("reply_too_large", "These chains are too large to explain. Lower `shortlist`.")
-
-
-def _identified(
-    scene: Scene[Face], engine: Engine, index: Index, model_of: ModelOf, query: Query
-) -> Scene[Identification]:
-    return scene.with_faces(one_face_each([engine.identify(face, index, model_of, query) for face in scene.faces]))

@@ -10,7 +10,9 @@ import numpy as np
 
 from markovface.core.domain import DetectorKind, Progress
 from markovface.core.parallel import each
+from markovface.pipeline.confirming import identify_all
 from markovface.pipeline.engine import Engine
+from markovface.pipeline.finder import Findings
 from markovface.pipeline.observation import FaceObservation
 from markovface.pipeline.recognizer import Identification
 from markovface.pipeline.search import Query
@@ -57,9 +59,11 @@ class Probe:
         return self.reading.row.person
 
     def identify(self, gallery: Gallery, query: Query) -> Identification | None:
-        if not (self.observation and (face := self.reading.face)):
-            return None
-        return self.engine.recognizer.identify(self.observation, face.marks, gallery.index, gallery.model_of, query)
+        face, persons = self.reading.face, (gallery.index, gallery.model_of)
+        if face and self.observation and self.observation.features:
+            return self.engine.recognizer.identify(self.observation, face.marks, *persons, query)
+        found = identify_all(Findings([face] if face else [], self.reading.doubtful), self.engine, *persons, query)
+        return found[0][1] if found else None
 
     def search(self, gallery: Gallery, query: Query = _DEFAULT) -> Search:
         mated, found = self.person in gallery.subjects, self.identify(gallery, query)

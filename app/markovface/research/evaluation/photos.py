@@ -1,8 +1,8 @@
 """Finds the subject of a photo, as it is or as a poor camera would show it."""
 
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Reading:
     manual: Alignment | None = None  # from the labels
     labels: Array | None = None
     fault: str | None = None  # of the photo's file or of its labels
+    doubtful: Sequence[Face] = ()  # see Findings
 
     @property
     def automatic(self) -> Alignment | None:
@@ -58,12 +59,12 @@ class PhotoReader:
             labels = labels_of(row, picture)
             with blaming(str(row.path)):
                 manual = None if labels is None else labelled_alignment(self._finder, picture, labels)
-            face = self._subject(picture)
+            found = self._read(row, picture)
         except InputError as error:
             return Reading(row, fault=error.detail)
-        if marks := manual or (face.marks if face else None):
+        if marks := manual or (found.face.marks if found.face else None):
             self._places[row] = marks.frame.to_image
-        return Reading(row, face, manual, labels)
+        return replace(found, manual=manual, labels=labels)
 
     def poor(self, degradation: Degradation, row: Row) -> Reading:
         """The photo must have been read clean. The face is sought anew, and labels are not used."""
@@ -74,10 +75,10 @@ class PhotoReader:
         try:
             picture = row.load()
             pixels = picture.colour_view(Similarity(zoom), round(zoom * picture.width), round(zoom * picture.height))
-            return Reading(row, self._subject(decode(degradation.apply(pixels, place.then(Similarity(zoom)), noise))))
+            return self._read(row, decode(degradation.apply(pixels, place.then(Similarity(zoom)), noise)))
         except InputError as error:
             return Reading(row, fault=error.detail)
 
-    def _subject(self, picture: Picture) -> Face | None:
-        faces = self._finder.find(picture)
-        return central(faces, picture) if faces else None
+    def _read(self, row: Row, picture: Picture) -> Reading:
+        found = self._finder.look(picture)
+        return Reading(row, central(found.faces, picture)) if found.faces else Reading(row, doubtful=found.doubtful)

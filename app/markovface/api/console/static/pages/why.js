@@ -88,8 +88,8 @@ function chainView({ chain, candidates, box }, photo) {
   ];
 }
 
-/** A search of its own, with the paper's equations to the letter. @type {(index: number, result: Result) => HTMLElement} */
-function paperView(index, { file, photo }) {
+/** A search of its own, with the paper's equations to the letter. @type {(face: RecognizedFace, result: Result) => HTMLElement} */
+function paperView({ box }, { file, photo }) {
   const [status, node] = [new Status(), div("stack")];
   const load = () =>
     status.during("Running the chain…", async () => {
@@ -101,7 +101,9 @@ function paperView(index, { file, photo }) {
       const note = soft(
         "A second search, with the paper's equations to the letter. It does not change the verdict above.",
       );
-      show(node, html("h3", {}, "The paper's chain"), note, chainView(faces[index], photo));
+      const same = faces.find((face) => JSON.stringify(face.box) === JSON.stringify(box));
+      const view = same ? chainView(same, photo) : soft("Without the mixture, this face is too doubtful to search.");
+      show(node, html("h3", {}, "The paper's chain"), note, view);
     });
   show(node, div("row", button("Compare with the paper's chain", load)), status.node);
   return node;
@@ -119,7 +121,7 @@ export function whyView(index, result) {
     "stack",
     table(["Candidate", "Strangers as like", "Distance"], rows),
     chainView(face, result.photo),
-    face.landmarks && paperView(index, result),
+    face.landmarks && paperView(face, result),
   );
   return html(
     "section",
