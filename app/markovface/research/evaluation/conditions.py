@@ -12,6 +12,7 @@ from markovface.research.evaluation.face_set import FaceSet
 from markovface.research.evaluation.photos import PhotoReader
 from markovface.research.evaluation.plan import Plan, Section
 from markovface.research.evaluation.results import PoorCase
+from markovface.research.evaluation.second_look import SecondLookSteps, named_by_step
 from markovface.research.evaluation.subjects import Gallery, drawn, enroll
 from markovface.research.evaluation.whole_gallery import WholeGallery
 from markovface.vision.imaging.degradation import Degradation
@@ -62,6 +63,19 @@ def search_poor_photos(
         bench.run(list(cases.values()), rows, read, f"Searching ({name})")
         for case, experiment in cases.items():
             yield PoorSearches(name, case, [search for found in experiment.tally.values() for search in found])
+
+
+def ablate_second_look(
+    faces: FaceSet, clean: Gallery, reader: PhotoReader, bench: Bench, plan: Plan
+) -> dict[str, dict[str, float]]:
+    """See `named_by_step`. `reader` must have read the probes clean."""
+    look = bench.engine.recognizer.second_look
+    steps = {name: SecondLookSteps(clean, look) for name in CONDITIONS} if look else {}
+    for name, experiment in steps.items():
+        bench.run(
+            [experiment], _probes(faces, clean, plan), partial(reader.poor, CONDITIONS[name]), f"Ablating ({name})"
+        )
+    return named_by_step(steps)
 
 
 def _probes(faces: FaceSet, clean: Gallery, plan: Plan) -> list[Row]:

@@ -6,7 +6,7 @@ from typing import Any
 from markovface.core.errors import InputError
 from markovface.research.datasets import Row
 from markovface.research.evaluation.alignment_errors import AlignmentErrors, texture_model
-from markovface.research.evaluation.conditions import search_poor_photos
+from markovface.research.evaluation.conditions import ablate_second_look, search_poor_photos
 from markovface.research.evaluation.enrollment_checks import EnrollmentChecks
 from markovface.research.evaluation.experiment import Bench, Experiment
 from markovface.research.evaluation.face_set import FaceSet
@@ -75,6 +75,7 @@ def evaluate_identity(faces: FaceSet, bench: Bench, plan: Plan) -> Identity:
         one_photo=one_photo.results(),
         enrollment=checks.results(),
         conditions=[ConditionErrors(condition=c.condition, poor=c.poor, **errors(c.searches)) for c in poor],
+        second_look=ablate_second_look(faces, gallery, reader, bench, plan) if Section.SECOND_LOOK in sections else {},
         quality=rejection(whole.searches, [case.searches for case in poor if case.poor == "probes"]),
     )
     return Identity(results, alignment.results(), frozenset(mates), refusals, failures)

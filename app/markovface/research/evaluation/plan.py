@@ -15,6 +15,7 @@ class Section(StrEnum):
     ENROLLMENT = "enrollment"
     POOR_PROBES = "poor-probes"
     POOR_GALLERY = "poor-gallery"
+    SECOND_LOOK = "second-look"
     RANKS = "ranks"
     ALIGNMENT = "alignment"
     POSE = "pose"
@@ -23,7 +24,7 @@ class Section(StrEnum):
 
 
 CONDITION_SECTIONS = frozenset({Section.POOR_PROBES, Section.POOR_GALLERY})  # each reads the photos six times more
-USUAL_SECTIONS = frozenset(Section) - CONDITION_SECTIONS - {Section.PROTOCOL}  # that one trains models for minutes
+USUAL_SECTIONS = frozenset(Section) - CONDITION_SECTIONS - {Section.SECOND_LOOK, Section.PROTOCOL}  # which take minutes
 IDENTITY_SECTIONS = frozenset(Section) - {Section.POSE, Section.SWEEPS, Section.PROTOCOL}  # these enroll a gallery
 
 

@@ -108,6 +108,7 @@ class FeatureResults(BaseModel):
     one_photo: Errors | None = None  # the same, with only each person's first photo enrolled
     enrollment: EnrollmentResults | None = None
     conditions: list[ConditionErrors] = []
+    second_look: dict[str, dict[str, float]] = {}  # poor probes named rightly, by step and condition
     quality: QualityResults | None = None
 
     @property

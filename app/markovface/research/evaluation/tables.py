@@ -8,6 +8,7 @@ from markovface.research.evaluation.alignment_errors import COLUMNS
 from markovface.research.evaluation.groups import GROUP_ALONE, GUESTS, HOSTS
 from markovface.research.evaluation.ranks import ABLATION
 from markovface.research.evaluation.results import Errors, PoorCase, Rate, Results
+from markovface.research.evaluation.second_look import STRANGERS_NAMED
 
 _NOTHING = "–"
 _ERRORS = ("Strangers named", "Missed", "Wrong name")
@@ -34,7 +35,7 @@ class Table:
 def tables(results: Results) -> list[Table]:
     """Those that have any rows."""
     makers = (
-        *(_summary, _sizes, _fixed, _groups, _one_photo, _conditions, _quality, _enrollment),
+        *(_summary, _sizes, _fixed, _groups, _one_photo, _conditions, _second_look, _quality, _enrollment),
         *(_confidence, _ranks, _ablation, _alignment, _pose, _sweeps, _problems),
     )
     return [table for make in makers if (table := make(results)).rows]
@@ -133,6 +134,17 @@ def _conditions(results: Results) -> Table:
             for kind, features in results.features.items()
             for row in sorted(features.conditions, key=lambda row: get_args(PoorCase).index(row.poor))
         ),
+    )
+
+
+def _second_look(results: Results) -> Table:
+    steps = next((features.second_look for features in results.features.values() if features.second_look), {})
+    return _table(
+        "The second look, step by step",
+        "Poor probes named rightly with `sface`. Each row adds a part to the one above, and has the threshold at "
+        f"which {100 * STRANGERS_NAMED:g}% of the poor strangers are named.",
+        ["Step", *next(iter(steps.values()), ()), "Mean"],
+        ([step, *named.values(), round(sum(named.values()) / len(named), 1)] for step, named in steps.items()),
     )
 
 
