@@ -160,7 +160,7 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
     )
     second_look = None
     if isinstance(embedder, SFaceFeatures) and isinstance(scorer, Calibration) and scorer.second_looks:
-        second_look = SecondLook(finder.general, finder.cascade, prior, judge, embedder, scorer, scorer.second_looks)
+        second_look = SecondLook(finder.cascade, prior, judge, embedder, scorer, scorer.second_looks)
     decision = Decision(scorer, settings.false_match_rate or defaults.false_match_rate)
     return Engine(
         finder,

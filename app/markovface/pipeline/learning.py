@@ -44,6 +44,11 @@ class PersonModel(Model):
     parts: PersonalParts
     signature: Array
 
+    @property
+    def is_personal(self) -> bool:
+        """False with only profiles. The D-ASM is then anybody's, and its fit says nothing."""
+        return bool(self.signature.any())
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:

@@ -14,15 +14,13 @@ from markovface.pipeline.learning import PersonModel
 from markovface.pipeline.search import Query, Shortlist
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import Alignment, GeneralModel
-from markovface.vision.asm.model import ActiveShapeModel
 from markovface.vision.features.base import Embedder
 from markovface.vision.markov.chain import Chain, paper_chain
-from markovface.vision.markov.judge import FitJudge
+from markovface.vision.markov.judge import Fit, FitJudge
 from markovface.vision.markov.mixture import mixture_chain, top_down_evidence
 from markovface.vision.matching.calibration import RATE_SCORES, Scorer
 
 ModelOf = Callable[[Entry], PersonModel]
-Fit = tuple[ActiveShapeModel, Array, Array]  # a D-ASM, its person's signature, and the shape that it found
 
 _BATCH = 32  # D-ASMs in memory at a time
 _LEAST_REACH = 0.7  # of score behind the leader, within which the top-down pass can still turn the ranking
@@ -60,9 +58,11 @@ class Reranker(ABC):
             count = int(np.flatnonzero(self._contenders(shortlist, count)).max(initial=0)) + 1
         states, first, scores = shortlist.entries[:count], shortlist.distances[:count], shortlist.scores.values[:count]
 
-        shapes, measures = [], []
+        shapes, measures, personal = [], [], []
         for start in range(0, count, _BATCH):
-            fits = [self._fit(face, model_of(state)) for state in states[start : start + _BATCH]]
+            persons = [*map(model_of, states[start : start + _BATCH])]
+            fits = [self._fit(face, person) for person in persons]
+            personal += [person.is_personal for person in persons]
             shapes += [shape for _, _, shape in fits]
             measures.append(np.empty((len(fits), 0)) if paper else self._measures(face, fits))
         if self.costly and count == 1 and not paper:  # there is nobody to rank the one state against
@@ -79,7 +79,7 @@ class Reranker(ABC):
             return TopDown(states, points, chain, np.empty((count, 0)), order, scores)
         chain, fusion = mixture_chain(first, distances, self.scorer.sharpness), self.scorer.fusion
         evidence = top_down_evidence(first - distances.diagonal(), chain, np.concatenate(measures))
-        fused = fusion.scores(scores, evidence, shortlist.scores.terms[:count])
+        fused = np.where(personal, fusion.scores(scores, evidence, shortlist.scores.terms[:count]), scores)
         order = np.argsort(-fused, kind="stable")
         return TopDown(states, points, chain, evidence, order, fused if fusion.decides else scores)
 

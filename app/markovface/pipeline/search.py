@@ -50,6 +50,7 @@ class Shortlist:
     distances: Array
     scores: Scores
     size: int  # of the whole gallery
+    margin: float = 0  # by which the scores have been lowered, after an approximate search
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +89,10 @@ def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate:
                 face.vector, max(query.states(size), query.top_k, AUTO_STATES), effort
             )
             scores = scorer.scores(face, [entry.features for entry in entries], size)
-            if thinning is None:
+            margin = 0 if thinning is None else _LEAST_MARGIN + _MARGIN_GROWTH * math.log(thinning)
+            if not margin:
                 break
-            scores = replace(scores, values=scores.values - _LEAST_MARGIN - _MARGIN_GROWTH * math.log(thinning))
+            scores = replace(scores, values=scores.values - margin)
             if scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
                 break
-        return Shortlist(face, entries, distances, scores, size)
+        return Shortlist(face, entries, distances, scores, size, margin)

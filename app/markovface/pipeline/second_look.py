@@ -10,18 +10,17 @@ import numpy as np
 
 from markovface.core.arrays import Array
 from markovface.core.domain import Defect
-from markovface.pipeline.learning import PersonModel
 from markovface.pipeline.reranking import ModelOf, TopDown
 from markovface.pipeline.search import AUTO_STATES, Query, Shortlist
 from markovface.vision.asm.discriminative import PersonPrior
-from markovface.vision.asm.general import Alignment, GeneralModel
+from markovface.vision.asm.general import Alignment
 from markovface.vision.asm.halves import LOWER, UPPER, Half
 from markovface.vision.asm.model import ActiveShapeModel
 from markovface.vision.detection.cascade import Cascade
 from markovface.vision.features.sface import SFaceFeatures
 from markovface.vision.imaging.deblur import deblurred
 from markovface.vision.imaging.frame import Frame
-from markovface.vision.markov.judge import FitJudge
+from markovface.vision.markov.judge import Fit, FitJudge
 from markovface.vision.markov.mixture import Fusion, mixture_chain, top_down_evidence
 from markovface.vision.matching.calibration import Scorer
 from markovface.vision.matching.records import FaceFeatures
@@ -64,7 +63,6 @@ class SecondLook:
     Threads may share one.
     """
 
-    general: GeneralModel
     cascade: Cascade
     prior: PersonPrior
     judge: FitJudge
@@ -87,17 +85,19 @@ class SecondLook:
         start = self._start(face, shortlist.face)
         trouble = Trouble.of(shortlist.face)
         sharp = self._sharpened(start.frame, trouble)
-        shapes, vectors, fits = [], [], []
-        for person in map(model_of, states):
-            own = self._alignments(self.prior.assemble(person.parts), start)
+        persons, shapes, vectors, fits = [*map(model_of, states)], [], [], []
+        for person in persons:
+            model = self.prior.assemble(person.parts)
+            own = self._alignments(model, start)
             shapes.append(own[0])
             vectors.append(self.embedder.embed_together(sharp, own, self.mirrored).vectors[0])
-            fits.append(self._fits(start, person, own))
+            fits.append(self._likeness(start.frame, [(model, person.signature, shape) for shape in own]))
 
         distances = np.stack([state.features.distances(np.array(vectors)) for state in states], axis=1)
         chain = mixture_chain(first, distances, self.scorer.sharpness)
         evidence = top_down_evidence(self._rescored(vectors, shortlist) - scores, chain, np.array(fits))
         fused = self.fusions[trouble].scores(scores, evidence, shortlist.scores.terms[:count])
+        fused = np.where([person.is_personal for person in persons], fused, scores)
         points = start.frame.to_image(np.array(shapes))
         return TopDown(states, points, chain, evidence, np.argsort(-fused, kind="stable"), fused)
 
@@ -111,31 +111,30 @@ class SecondLook:
         return int(np.flatnonzero(contending).max()) + 1 if query.shortlist == "auto" else count
 
     def _start(self, face: Alignment, features: FaceFeatures) -> Alignment:
-        """GP-ASM's fit. A covering draws that away, so there the cascade, which has learned from such, places it."""
+        """GP-ASM's fit. A covering draws that away, so there it is only a place, from the cascade, which knows such."""
         if not (face.partial or _misleads_gp_asm(features)):
             return face
         picture = face.frame.picture
         place = self.cascade.refine_boxes(picture, [face.frame.to_image], -np.inf)[0].place
-        return Alignment(Frame(picture, place), self.general.mean)
+        return Alignment(Frame(picture, place), np.full_like(face.shape, np.nan))
 
     def _sharpened(self, frame: Frame, trouble: Trouble) -> Frame:
         return deblurred(frame) if trouble is Trouble.BLURRED else frame
 
     def _alignments(self, model: ActiveShapeModel, start: Alignment) -> list[Array]:
         """By the whole face, by its upper half, and by its lower half."""
-        shape = model.shape.mean if start.shape is self.general.mean else start.shape
+        shape = model.shape.mean if start.partial else start.shape
         return [asm.search(start.frame, shape) for asm in (model, *(half(model) for half in self._halves))]
 
-    def _fits(self, start: Alignment, person: PersonModel, shapes: Sequence[Array]) -> Array:
-        """How like the person's the local appearance is, with the judge's metric and without. Shape adds nothing."""
-        fits = [(self.prior.assemble(person.parts), person.signature, shape) for shape in shapes]
-        return np.asarray(self.judge.measures(self.general, self.prior, start, fits)[:, :2].mean(axis=0))
+    def _likeness(self, frame: Frame, fits: Sequence[Fit]) -> Array:
+        return np.asarray(self.judge.likenesses(self.prior, frame, fits).mean(axis=0))
 
     def _rescored(self, vectors: Sequence[Array], shortlist: Shortlist) -> Array:
         """Each state's score under its own alignments."""
         persons = [entry.features for entry in shortlist.entries[: max(len(vectors), AUTO_STATES)]]
         faces = (replace(shortlist.face, vector=vector) for vector in vectors)
-        return np.array([self.scorer.scores(face, persons, shortlist.size).values[i] for i, face in enumerate(faces)])
+        scores = [self.scorer.scores(face, persons, shortlist.size).values[i] for i, face in enumerate(faces)]
+        return np.asarray(np.subtract(scores, shortlist.margin))
 
     @cached_property
     def _halves(self) -> list[Half]:

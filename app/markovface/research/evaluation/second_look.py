@@ -15,6 +15,7 @@ from markovface.research.evaluation.subjects import Gallery
 from markovface.vision.asm.general import Alignment
 from markovface.vision.asm.model import ActiveShapeModel
 from markovface.vision.imaging.frame import Frame
+from markovface.vision.markov.judge import Fit
 from markovface.vision.matching.records import FaceFeatures
 
 STRANGERS_NAMED = 0.003  # each step gets the threshold that lets this share through, over all conditions
@@ -40,7 +41,7 @@ class _Unaligned(SecondLook):
     def _alignments(self, model: ActiveShapeModel, start: Alignment) -> list[Array]:
         return [start.shape] * len(self.mirrored)
 
-    def _fits(self, start: Alignment, person: PersonModel, shapes: Sequence[Array]) -> Array:
+    def _likeness(self, frame: Frame, fits: Sequence[Fit]) -> Array:
         return np.zeros(2)
 
 
@@ -57,7 +58,8 @@ class SecondLookSteps(Experiment[str, Outcome]):
         self._gallery, self._whole = gallery, whole
         plain = replace(whole, fusions=UNLEARNED)
         parts = {field.name: getattr(plain, field.name) for field in fields(plain)}
-        nobody = PersonModel(whole.prior.train(whole.prior.no_sums()), np.zeros(whole.judge.metric.basis.shape[1]))
+        # Any signature will do, since `plain` does not ask the judge.
+        nobody = PersonModel(whole.prior.train(whole.prior.no_sums()), np.ones(whole.judge.metric.basis.shape[1]))
         without_limit = [replace(fusion, weights=fusion.weights * [1, 0, 1, 1]) for fusion in whole.fusions]
 
         def nobodys(_: Entry) -> PersonModel:

@@ -15,7 +15,6 @@ from markovface.core.arrays import Array
 from markovface.core.domain import FeatureKind
 from markovface.core.parallel import each, each_seeded
 from markovface.core.resources import available_cores
-from markovface.pipeline.finder import FaceFinder
 from markovface.pipeline.reranking import JudgedReranker
 from markovface.pipeline.second_look import UNLEARNED, SecondLook
 from markovface.research.training import features
@@ -29,6 +28,7 @@ from markovface.research.training.second_look import SAMPLING, fit_second_look
 from markovface.research.training.shots import FOLDS, Shot
 from markovface.vision.asm.discriminative import PersonPrior
 from markovface.vision.asm.general import GeneralModel
+from markovface.vision.detection.cascade import Cascade
 from markovface.vision.features.sface import Adapter, SFaceFeatures, SFaceNetwork, views
 from markovface.vision.markov.mixture import Fusion
 from markovface.vision.matching.calibration import Calibration
@@ -83,8 +83,8 @@ class LinearTrainer:
 class SFaceTrainer:
     """Trains SFace's adapter, and calibrates the two together. The network itself is not changed."""
 
-    def __init__(self, material: Material, network: SFaceNetwork, finder: FaceFinder, prior: PersonPrior) -> None:
-        self._material, self._network, self._finder, self._prior = material, network, finder, prior
+    def __init__(self, material: Material, network: SFaceNetwork, cascade: Cascade, prior: PersonPrior) -> None:
+        self._material, self._network, self._cascade, self._prior = material, network, cascade, prior
         self._outputs = material.measured(lambda face: network(face.frame, face.shape)).astype(np.float32)
 
     def adapter(self, fold: int | None = None) -> Adapter:
@@ -102,13 +102,13 @@ class SFaceTrainer:
     def _second_looks(
         self, unfused: Calibration, worlds: Sequence[World], folds: Sequence[Adapter], rng: np.random.Generator
     ) -> list[Run]:
-        judges, finder = Judges(self._material, self._prior), self._finder
+        judges = Judges(self._material, self._prior)
         of_folds = judges.of_folds
 
         def runs(fold: int, rng: np.random.Generator) -> list[Run]:
             world, judge, embedder = worlds[fold], of_folds[fold], SFaceFeatures(self._network, folds[fold])
             calibration = replace(unfused, cohort=world.population.cohort)
-            look = SecondLook(finder.general, finder.cascade, self._prior, judge, embedder, calibration, UNLEARNED)
+            look = SecondLook(self._cascade, self._prior, judge, embedder, calibration, UNLEARNED)
             return [*run_searches(world, calibration, look, judges.models(world, judge, pooled=True), rng, SAMPLING)]
 
         return [*chain(*each_seeded(runs, range(FOLDS), rng))]

@@ -207,7 +207,7 @@ class _Training:
         if file := self._sface:
             ranges = step("sface_ranges", ActivationRanges, lambda: measure_ranges(shots(finders[1])[0], file))
             network = partial(SFaceNetwork.load, file, available_cores(), ranges)
-            neural = cache(lambda: SFaceTrainer(material(finders[1]), network(), finder, prior))
+            neural = cache(lambda: SFaceTrainer(material(finders[1]), network(), finder.cascade, prior))
             adapter = step("sface", Adapter, lambda: neural().adapter())
             step("sface_calibration", Calibration, lambda: neural().calibration(adapter, rng("sface")))
 
