@@ -98,10 +98,7 @@ class FaceFinder:
             best = next(iter(self.cascade.inside(picture, box)), guess)
         with stage("align"):
             face = fit(picture, replace(best, log_odds=max(best.log_odds, SURE)), self.general, self.check)
-        if face is None and self.detector is not self.cascade:  # it may know five points of the face
-            seen = self.detector.refine_boxes(picture, [best.place], -math.inf)
-            best = replace(best, points=seen[0].points) if seen else best
-        return replace(face or unaligned_face(picture, best, self.general.mean), box=box)
+        return replace(face or unaligned_face(picture, self._with_points(picture, best), self.general.mean), box=box)
 
     def _add(self, search: Search, detections: Sequence[Detection], min_log_odds: float) -> list[Detection]:
         """Fit each detection and add it to the faces. Of two that overlap, the one of higher `_priority` stays.
@@ -144,8 +141,15 @@ class FaceFinder:
     def _unaligned(self, picture: Picture, detection: Detection) -> Face | None:
         """A face without a shape, such as a profile, if enough of it is in the picture."""
         detection = detection if detection.points is None else self._second_opinion(picture, detection)
-        face = unaligned_face(picture, detection, self.general.mean)
+        face = unaligned_face(picture, self._with_points(picture, detection), self.general.mean)
         return face if face.box.area > _MIN_VISIBLE_SHARE * detection.box.area else None
+
+    def _with_points(self, picture: Picture, detection: Detection) -> Detection:
+        """YuNet may know five points of a face that only the cascade has found."""
+        if detection.points is not None or self.detector is self.cascade:
+            return detection
+        seen = self.detector.refine_boxes(picture, [detection.place], -math.inf)
+        return replace(detection, points=seen[0].points) if seen else detection
 
     def _second_opinion(self, picture: Picture, detection: Detection) -> Detection:
         """YuNet's detection with the cascade's evidence, and at its place, on which the pose models were trained."""

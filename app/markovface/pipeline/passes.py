@@ -17,7 +17,7 @@ _DIAGONAL_MARGIN = 1.5
 _DIAGONAL_PIXELS = 26  # its height in the thumbnail
 _PORTRAIT_SHARE = 1 / 3  # of the shorter side: the smallest face of that pass
 _PORTRAIT_MARGIN = -2.0  # finds nearly half of the training profiles that the other passes miss
-_WIDEST_PORTRAIT = 1.6  # width over height: a photo's 3:2, and not a camera's 16:9
+_WIDEST_PORTRAIT = 1.6  # width over height. Frames of 16:9, which are mostly empty, are spared its millisecond
 _UPRIGHT_ROLL = 60  # degrees within which a face says that the photo is upright
 
 # The log odds that a face needs, from the detector and, if a shape fits it, from that fit.

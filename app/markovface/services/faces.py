@@ -90,6 +90,6 @@ def one_face(photo: Photo, finder: FaceFinder, select: Select, *, partial: bool 
 
 
 def require_sample(study: Study, filename: str) -> None:
-    """Of the faces without a shape, only profiles can stand for a person."""
+    """Of the faces without a shape, only turned ones can stand for a person."""
     if not can_be_sample(study.contribution.features.traits):
         raise InputError("face_not_aligned", "The face is too unclear to align.", filename)

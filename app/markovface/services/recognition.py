@@ -50,7 +50,7 @@ class Recognition:
                 raise InputError("too_many_states", f"A chain has at most {MAX_STATES} states. Lower `shortlist`.")
             engine = now.engine
             scene = faces_in(photo, engine.finder, colour=engine.sees_colour or occasion is not None)
-            _check_size(len(scene.faces), len(now.index), query)
+            _check_size(len(scene.faces) + len(scene.doubtful), len(now.index), query)
             findings, seen = Findings(scene.faces, scene.doubtful), []
             found = identify_all(findings, engine, now.index, now.model_of, query)
             if occasion:
