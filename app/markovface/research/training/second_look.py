@@ -31,7 +31,8 @@ _SCORES = np.linspace(-5, 15, 401)
 
 
 def fit_second_look(runs: Sequence[Run], calibration: Calibration) -> tuple[Fusion, ...]:
-    """One for each `Trouble`."""
+    """One for each `Trouble`. Persons with only profiles, to whom the judge gives zero, are not fused."""
+    runs = [run for run in runs if run.evidence[:, _JUDGED].all()]
     return tuple(_fit([run for run in runs if Trouble.of(run.face) is kind], calibration) for kind in Trouble)
 
 
