@@ -104,7 +104,7 @@ class Engine:
 
     def observe_stored(self, face: StoredFace) -> FaceObservation:
         """In the pixels of its crop. It need not be aligned."""
-        return self.observe(aligned_face(restore(face, self.finder.general)))
+        return self.observe(aligned_face(restore(face, self.finder)))
 
     def identify(self, face: Face, index: Index, model_of: ModelOf, query: Query) -> Identification:
         found = self.recognizer.identify(self.observer.observe(face), face.marks, index, model_of, query)
@@ -116,7 +116,7 @@ class Engine:
 
         A profile that other features have enrolled gets the best shape that its five points allow.
         """
-        face = aligned_face(restore(face, self.finder.general), log_odds) if isinstance(face, StoredFace) else face
+        face = aligned_face(restore(face, self.finder), log_odds) if isinstance(face, StoredFace) else face
         if face.marks.partial and not self.knows_profiles:
             face = replace(face, marks=self.finder.general.complete(face.marks.frame.picture, face.marks.points))
         observation = replace(self.observer, pose=self.sample_pose).observe(face)

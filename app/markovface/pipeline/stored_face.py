@@ -8,10 +8,12 @@ from PIL import Image
 
 from markovface.core.arrays import Array
 from markovface.core.domain import StoredFace
-from markovface.vision.asm.general import Alignment, GeneralModel
+from markovface.pipeline.finder import FaceFinder
+from markovface.vision.asm.general import Alignment
 from markovface.vision.geometry.box import Box
+from markovface.vision.geometry.similarity import Similarity
 from markovface.vision.imaging.decode import decode
-from markovface.vision.imaging.frame import REACH
+from markovface.vision.imaging.frame import REACH, Frame
 
 _MAX_PIXELS_PER_UNIT = 96  # 1.5 times the resolution of the finest descriptor
 _CORNERS = REACH * np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
@@ -32,6 +34,14 @@ def cut_out(face: Alignment, labelled: Array | None = None) -> StoredFace:
     return StoredFace(file.getvalue(), (face.points - [left, top] + 0.5) * kept / size - 0.5, labelled)
 
 
-def restore(face: StoredFace, general: GeneralModel) -> Alignment:
-    """The alignment of a face that `cut_out` stored."""
-    return general.framed(decode(face.image), face.points)
+def restore(face: StoredFace, finder: FaceFinder) -> Alignment:
+    """The alignment of a face that `cut_out` stored.
+
+    A profile's five points crowd together at its front, so without a shape the cascade places the head anew.
+    """
+    marks = finder.general.framed(picture := decode(face.image), face.points)
+    if not marks.partial:
+        return marks
+    starts = [marks.frame.to_image, Similarity(max(picture.width, picture.height) / (2 * REACH), picture.bounds.centre)]
+    place = finder.cascade.refine_boxes(picture, starts, -math.inf)[0].place
+    return Alignment(Frame(picture, place), place.inverse(face.points))

@@ -36,7 +36,7 @@ def vote(
     keys = (sorted(qualities, key=lambda key: -qualities[key]) or keys)[: len(_SHARES)]
     rate, found = engine.recognizer.decision.false_match_rate / max(sum(_SHARES[: len(keys)]), 1), []
     for key, share in zip(keys, _SHARES, strict=False):
-        marks = restore(key.face, engine.finder.general)
+        marks = restore(key.face, engine.finder)
         face = key.observation if key.observation and same_engine else engine.observer.observe(aligned_face(marks))
         found.append(
             engine.recognizer.identify(face, marks, index, model_of, Query(top_k=1, false_match_rate=rate * share))

@@ -88,7 +88,7 @@ class Naming:
             rejected = {person for person in contents.names.rejected(key) if contents.features.entry(person, now.tag)}
             index = Without(now.index, rejected) if rejected else now.index
             face = contents.sightings.face(one) if recognizer.can_lift(measured[0].features) and len(index) else None
-        marks = restore(face, now.engine.finder.general) if face else None
+        marks = restore(face, now.engine.finder) if face else None
         points = marks.points if marks else np.full((landmarks.COUNT, 2), np.nan)
         seen = FaceObservation(one.box, np.inf, points, one.pose, one.quality, measured[0].features, one.is_face)
         return recognizer.identify(seen, marks, index, now.model_of, Query(top_k=1))

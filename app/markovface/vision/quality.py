@@ -32,7 +32,7 @@ _TURNED_YAW = 40
 _PROFILE_YAW = 50  # from here on the far eye is half hidden, and no shape can be trusted
 _CUT_OFF_SHARE = 0.06
 _SURE_FACE = 12.0  # log odds of this model and the finder together, which 2 in 1,000 poor training faces miss
-_SURE_PROFILE = 5.0  # of the finder alone, where no fit adds to them. Training objects that seem turned get 4
+_SURE_PROFILE = 5.0  # of the finder alone, since a fit adds little to them. Training objects that seem turned get 4
 
 
 def measure(face: Alignment, yaw: float) -> Array:
@@ -77,7 +77,7 @@ class Assessment:
     def is_face(self, detection_log_odds: float) -> bool:
         """Whether an object is ruled out. A face that the user marked has infinite `detection_log_odds`."""
         log_odds = logit(self.values[FACE])
-        is_sure_profile = self.values[UNALIGNED] and is_profile(self.values) and detection_log_odds > _SURE_PROFILE
+        is_sure_profile = is_profile(self.values) and detection_log_odds > _SURE_PROFILE
         return bool(log_odds > 0 and (is_sure_profile or log_odds + detection_log_odds > _SURE_FACE))
 
 
