@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from markovface.research.datasets import read_manifest
 from tests.console.steps import (
     KEY,
     NAME,
@@ -17,6 +18,7 @@ from tests.console.steps import (
     visit,
 )
 from tests.faces import enroll, group_photo, made, named, no_face, orl
+from tests.server import server
 
 INSIST = "It is this person all the same"
 
@@ -195,3 +197,21 @@ def test_coming_back_neither_undoes_a_typed_name_nor_keeps_an_erased_person(page
         page.go_back()
         page.wait_for_timeout(500)
         expect(name(page)).to_have_value(left)
+
+
+def test_a_profile_is_taken_only_where_it_can_be_enrolled(page, open_page, data_sets, model_dir, tmp_path):
+    profile = next(r for r in read_manifest(data_sets / "pointing04" / "manifest.csv") if (r.yaw, r.pitch) == (90, 0))
+    file = "side.jpg", profile.path.read_bytes()
+    choose(page, file)
+    sees(page, "The face is turned too far")
+    with server(tmp_path / "neural", features="sface", model_dir=model_dir) as neural:
+        visit(other := open_page(neural), "Enroll")
+        choose(other, file)
+        sees(other, "A profile.")
+        name(other).fill("Ada")
+        other.shot("profile")
+        name(other).press("Enter")
+        sees(other, "Enrolled. Ada now has 1 photo.")
+        other.get_by_role("link", name="Their page").click()
+        press(other, "Landmarks")
+        sees(other, "A profile has no landmarks to correct.")

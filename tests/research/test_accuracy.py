@@ -86,6 +86,17 @@ def test_the_bound_holds_in_every_mode_and_gallery_size_before_one_camera(measur
     assert breaches({(row.size, row.mode): row.fpir for row in found.open_set}, PROMISED[kind]) == {}
 
 
+def test_the_ablation_credits_deblurring_to_shaken_faces_and_alignment_to_masked_ones(measure):
+    def keep(rows):
+        photos = first_persons(rows, 15, "gallery")[::5] + first_persons(rows, 15, "probe")
+        return photos + first_persons(rows, 30, "stranger")
+
+    steps = list(measure("lfw", keep, "sface", Plan({Section.SECOND_LOOK})).second_look.values())
+    bottom_up, mirror, deblurring, alignment, *_ = steps
+    assert deblurring["motion"] > mirror["motion"] + 8
+    assert alignment["mask"] > max(bottom_up["mask"], deblurring["mask"])
+
+
 def test_a_service_that_breaks_the_bound_is_caught(measure):
     assert "all" in breaches(strangers_by_group(measure, "sface", false_match_rate=0.1), PROMISED["sface"])
 

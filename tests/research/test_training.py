@@ -41,3 +41,16 @@ def test_train_builds_models_that_serve_from_train_rows_alone(data_sets, model_d
                 assert face(client, orl(person, 7), mode="bottom_up")["candidates"][0]["name"] == f"s{person}"
                 match = face(client, orl(person, 7))["match"]
                 assert match is None or match["name"] == f"s{person}"
+
+
+def test_landmarks_alone_train_a_gp_asm_beside_the_shipped_detector_and_pose(data_sets, store, tmp_path):
+    muct = subset(data_sets / "muct", tmp_path / "muct", lambda rows: first_persons(rows, 24, "train")[::3])
+    done = run("train", muct, "--output", tmp_path / "models", data_dir=tmp_path)
+    assert done.returncode == 0, done.stderr
+    hashes = json.loads((tmp_path / "models" / "manifest.json").read_text())["sha256"]
+    kept = {name.removesuffix(".npz") for name, digest in hashes.items() if digest == store.manifest.sha256[name]}
+    assert kept == {"detector", "segmenter", "pose_rich", "pose_paper", "pose_masked"}
+    with serving(tmp_path / "data", trained_models=tmp_path / "models") as client:
+        for person in (5, 6):
+            enroll(client, person, force="true")
+        assert face(client, orl(6, 7), mode="bottom_up")["candidates"][0]["name"] == "s6"

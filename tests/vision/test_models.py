@@ -66,7 +66,7 @@ def test_preprocessing_does_not_change_under_the_same_version(store, model_dir, 
     values += [contribution.seen, contribution.features.traits[:4]]
     sums = [float(np.cos(np.arange(part.size)) @ part.ravel()) for part in values]
     versions = [models.PREPROCESSING, *(neural.embedder(kind).version for kind in FeatureKind)]
-    assert versions == [1, 1, 1, 1, 2]
+    assert versions == [2, 1, 1, 1, 2]
     assert sums == pytest.approx([3.65, 5.69, 5.69, 1.31, 9.81, 0.9], abs=0.1)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from markovface.core.domain import PoseKind
+from markovface.core.domain import PoseKind, quietly
 from markovface.research.datasets import indices_by, read_manifest
+from markovface.research.evaluation.pose import evaluate_pose
 from markovface.research.training.segmenter import outline_blocks
 from markovface.vision.detection import pyramid
 from markovface.vision.geometry.similarity import Similarity
@@ -72,12 +73,46 @@ def test_evaluate_reports_each_pose_model(data_sets, tmp_path):
     assert done.returncode == 0, done.stderr
     rows = {(row["model"], row["boxes"]): row for row in json.loads((tmp_path / "results.json").read_text())["pose"]}
     ours = rows["rich", "detector"]
-    assert (ours["found"] >= 95, ours["within_one"] >= 93, ours["yaw_error"] <= 8.5) == (True, True, True), ours
+    assert (ours["found"] >= 95, ours["within_one"] >= 93) == (True, True), ours
+    assert (ours["yaw_error"] <= 6, ours["pitch_error"] <= 9) == (True, True), ours
+    assert rows["paper", "detector"]["pitch_error"] is None
     assert (
         ours["yaw_error"] < rows["rich, HMMs alone", "detector"]["yaw_error"] < rows["paper", "detector"]["yaw_error"]
     )
     assert 'src="pose.png"' in (tmp_path / "report.html").read_text()
     assert (tmp_path / "pose.png").stat().st_size
+
+
+def test_yaw_and_pitch_in_everyday_photos(data_sets, finder, store):
+    rows = [row for row in read_manifest(data_sets / "genki" / "manifest.csv") if row.role == "probe"]
+    ours = evaluate_pose(rows, finder, store, quietly)[0]
+    assert (ours.found >= 99, ours.yaw_error <= 4.2, ours.pitch_error <= 4.2) == (True, True, True), ours
+
+
+def test_everyday_profiles_are_found_and_seen_as_such(data_sets, finder, store):
+    rows = [row for row in read_manifest(data_sets / "cfp" / "manifest.csv") if row.role == "probe" and row.is_profile]
+    found = [(picture, finder.find(picture)) for picture in (row.load() for row in rows)]
+    yaws = [store.pose().estimate(picture, faces[0].place).yaw for picture, faces in found if faces]
+    assert len(yaws) >= 0.94 * len(rows)
+    assert np.mean(np.abs(yaws) > 50) > 0.93
+
+
+@pytest.mark.parametrize("kind", list(PoseKind))
+def test_every_pose_model_tells_a_pitch_that_a_turned_photo_does_not_change(store, finder, posed, kind):
+    def pitch(row, turns):
+        upright = row.load()
+        place = finder.find(upright)[0].place.then(Similarity(-1j, (upright.width - 1) * 1j) if turns else Similarity())
+        return store.pose(kind).estimate(Picture(np.rot90(upright.pixels, turns).copy()), place).pitch
+
+    rows = [row for row in posed if abs(row.yaw) in (0, 45, 75) and abs(row.pitch) == 30][::3]
+    for turns in (0, 1):
+        assert np.mean([abs(pitch(row, turns) - row.pitch) for row in rows]) < 9
+
+
+def test_a_track_has_the_pitch_of_a_nod(client, posed):
+    nod = sorted((r for r in posed if r.yaw == 0 and r.person == posed[0].person), key=lambda row: row.pitch)[::2]
+    frames = [one for track in tracks(client, encoded([row.load().pixels for row in nod])) for one in track["frames"]]
+    assert [frame["pitch"] for frame in frames] == pytest.approx([row.pitch for row in nod], abs=12)
 
 
 def test_a_profile_beside_a_frontal_face(office, posed):
