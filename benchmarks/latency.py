@@ -17,6 +17,7 @@ def recognize(bench: Bench) -> None:
     frames = partial(material.frames, bench.probes, bench.objects, 1920, 1080, 60)
     inputs = {
         "480×640, one face": (bench.photos[::2], 1),
+        "480×640, one shaken face": ([material.shaken(row) for row in bench.probes[::6]], 1),
         "1080p, empty": (frames(0), 0),
         "1080p, one face": (frames(1), 1),
         "1080p, ten faces": (frames(10), 10),

@@ -74,6 +74,11 @@ def resized(row: Row, width: int, height: int, *, heic: bool = False) -> bytes:
     return file.getvalue()
 
 
+def shaken(row: Row) -> bytes:
+    """So badly that most get the second look."""
+    return _jpeg(cv2.blur(row.load().pixels, (41, 1)))
+
+
 def frames(rows: Sequence[Row], objects: Sequence[Row], width: int, height: int, count: int, faces: int) -> list[bytes]:
     """Busy scenes: six photos of things side by side, with portraits of several sizes in front of them."""
     rng, columns, made = np.random.default_rng(faces), math.ceil(math.sqrt(max(faces, 10) * 2)), []
