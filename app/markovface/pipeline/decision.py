@@ -44,13 +44,13 @@ class Decision:
         log_odds = np.minimum.accumulate(self.scorer.log_odds(significance))
         confidences = np.exp(log_odds - np.logaddexp.reduce(np.r_[log_odds[:AUTO_STATES], 0]))
 
-        accepted, reason = rates[0] <= rate, None
-        rival = persons[1 + int(scores[1:AUTO_STATES].argmax())] if size > 1 else None
+        accepted, reason, others = rates[0] <= rate, None, slice(1, AUTO_STATES)
+        rival = persons[1 + int(scores[others].argmax())] if size > 1 else None
         if rival and self._has_rival(face, persons[0], rival, rate / size, accepted=accepted):
             reason = Reason.AMBIGUOUS
         elif not accepted:
             reason = Reason.LOW_QUALITY if face.quality < LOW_QUALITY else Reason.NOT_ALIKE
-        elif (scores[0] - scores[1:AUTO_STATES] < _LEAST_LEAD).any():
+        elif (scores[0] - scores[others] < np.where(rates[others] <= rate, _CLEAR_LEAD, _LEAST_LEAD)).any():
             reason = Reason.AMBIGUOUS
         return Verdict(confidences, rates, reason)
 
