@@ -48,7 +48,7 @@ def test_double_takes_request_and_the_options(office):
     assert known.keys() == {"box", "subjects"}
     assert known["subjects"][0]["similarity"] >= 0.6 > 0.4 > stranger["subjects"][0]["similarity"]
     (only,) = recognise("&limit=1&face_plugins=pose&prediction_count=99&status=True")["result"]
-    assert (only["box"], len(only["subjects"]), only["pose"].keys()) == (known["box"], 12, {"yaw", "roll"})
+    assert (only["box"], len(only["subjects"]), only["pose"].keys()) == (known["box"], 12, {"pitch", "yaw", "roll"})
     assert max(other["similarity"] for other in only["subjects"][1:]) < 0.4
 
 

@@ -161,15 +161,15 @@ def test_a_pass_finds_what_the_others_miss(finder, name, photo, count):
 @pytest.mark.parametrize(
     ("name", "photo"),
     [
-        ("diagonal", lambda data: opened(group_photo(data)).rotate(60, Image.Resampling.BICUBIC, fillcolor=70)),
-        ("filling", lambda data: opened(data).crop((16, 34, 76, 98))),
+        ("diagonal", lambda data: opened(group_photo(data)).rotate(128, Image.Resampling.BICUBIC, fillcolor=70)),
+        ("filling", lambda data: opened(data).crop((0, 40, 92, 94))),
     ],
 )
 def test_a_last_resort_finds_some_that_the_others_miss(finder, name, photo):
-    pictures = [Picture(np.asarray(photo(orl(person, 6)))) for person in range(1, 21)]
+    pictures = [Picture(np.asarray(photo(orl(person, number)))) for person in range(1, 41) for number in (1, 6)]
     without = replace(finder, passes=[step for key, step in PASSES.items() if key != name])
     fewer, found = (sum(bool(one.find(picture)) for picture in pictures) for one in (without, finder))
-    assert fewer < found >= 17
+    assert fewer + 2 < found >= 55
 
 
 @pytest.mark.parametrize("level", [0, 70, 255])
