@@ -118,7 +118,12 @@ def test_mix_ups_and_refusals_on_news_photos(data_sets, model_dir, tmp_path, fea
 
 @pytest.mark.parametrize("features", ["descriptor", "sface"])
 def test_an_object_is_never_enrolled_even_by_force(data_sets, model_dir, tmp_path, features):
-    with_people = ("crab/image_0019.jpg", "kangaroo/image_0018.jpg", "kangaroo/image_0024.jpg")
+    with_people = (
+        "crab/image_0019.jpg",
+        "kangaroo/image_0018.jpg",
+        "kangaroo/image_0024.jpg",
+        "saxophone/image_0012.jpg",
+    )
     rows = [row for row in read_manifest(data_sets / "caltech" / "manifest.csv") if row.role == "probe"]
     with serving(tmp_path, features=features, model_dir=model_dir) as client:
         for row in (row for row in rows if not row.path.as_posix().endswith(with_people)):
