@@ -75,6 +75,18 @@ class Recognizer:
             return Identification(face, Reason.LOW_QUALITY)
         rate = query.false_match_rate or self.decision.false_match_rate
         shortlist = search(face.features, index, self.scorer, query, rate)
+        found = self._decided(face, marks, shortlist, model_of, query, rate)
+        is_missed = found.reason in (Reason.NOT_ALIKE, Reason.LOW_QUALITY)
+        if not (is_missed and shortlist.margin and shortlist.passes(self.scorer, rate)):
+            return found
+        # An approximate search stopped at a match, which the chain has overturned. It may hold without the margin.
+        surest = search(face.features, index, self.scorer, query, rate=0)
+        return self._decided(face, marks, surest, model_of, query, rate)
+
+    def _decided(
+        self, face: FaceObservation, marks: Alignment | None, shortlist: Shortlist, model_of: ModelOf, query: Query,
+        rate: float,
+    ) -> Identification:  # fmt: skip
         order, scores = np.arange(len(shortlist.entries)), shortlist.scores.values.copy()
         top_down = self._top_down(marks, shortlist, model_of, query) if marks else None
         if top_down:
@@ -83,7 +95,7 @@ class Recognizer:
             order[:AUTO_STATES] = np.argsort(-scores[:AUTO_STATES], kind="stable")
 
         ranked = [shortlist.entries[i].features for i in order.tolist()]
-        verdict = self.decision.verdict(face.features, ranked, scores[order], shortlist.size, rate)
+        verdict = self.decision.verdict(shortlist.face, ranked, scores[order], shortlist.size, rate)
         candidates = []
         for i, confidence, rate in zip(order[: query.top_k], verdict.confidences, verdict.rates, strict=False):
             candidate = Candidate(shortlist.entries[i], float(confidence), float(rate), float(shortlist.distances[i]))

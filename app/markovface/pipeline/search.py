@@ -52,6 +52,10 @@ class Shortlist:
     size: int  # of the whole gallery
     margin: float = 0  # by which the scores have been lowered, after an approximate search
 
+    def passes(self, scorer: Scorer, rate: float) -> bool:
+        """Whether anybody's bottom-up score is within that false match rate."""
+        return bool(scorer.significance(self.scores.values[:AUTO_STATES], self.size).max() >= -ndtri(rate))
+
 
 @dataclass(frozen=True, eq=False)
 class _Neighbourhood:
@@ -90,9 +94,7 @@ def search(face: FaceFeatures, index: Index, scorer: Scorer, query: Query, rate:
             )
             scores = scorer.scores(face, [entry.features for entry in entries], size)
             margin = 0 if thinning is None else _LEAST_MARGIN + _MARGIN_GROWTH * math.log(thinning)
-            if not margin:
+            found = Shortlist(face, entries, distances, replace(scores, values=scores.values - margin), size, margin)
+            if not margin or found.passes(scorer, rate):
                 break
-            scores = replace(scores, values=scores.values - margin)
-            if scorer.significance(scores.values[:AUTO_STATES], size).max() >= -ndtri(rate):
-                break
-        return Shortlist(face, entries, distances, scores, size, margin)
+        return found
