@@ -66,7 +66,11 @@ class Engine:
     grouper: Grouper
     learner: Learner
     sample_pose: PoseEstimator  # always the default model, so that no setting changes what is stored
-    knows_profiles: bool  # whether the features and their calibration take samples without a shape
+
+    @property
+    def knows_profiles(self) -> bool:
+        """Whether samples may lack a shape. Every calibration that has a second look has also seen such."""
+        return self.recognizer.second_look is not None
 
     @property
     def enrolls_profiles(self) -> bool:
@@ -170,5 +174,4 @@ def build_engine(store: ModelStore, settings: Settings, kind: FeatureKind) -> En
         Grouper(decision, defaults.grouping_rate, embedder.pools_samples),
         Learner(prior, judge, embedder.pools_samples),
         store.pose(),
-        knows_profiles=second_look is not None,  # the two were first calibrated together
     )
