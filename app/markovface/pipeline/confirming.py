@@ -34,7 +34,7 @@ def identify_all(findings: Findings, engine: Engine, index: Index, model_of: Mod
         named = (other.match.entry.id for _, other in found if other.match)
         return None if answer.match.entry.id in named else (face, answer)
 
-    rate = query.false_match_rate or engine.recognizer.decision.false_match_rate
+    rate = engine.recognizer.rate_of(query)
     for place, (face, answer) in enumerate(found):
         if answer.face.features is None and Defect.TURNED not in answer.face.quality.problems:
             found[place] = confirmed(face, rate) or (face, answer)

@@ -61,6 +61,10 @@ class Recognizer:
     decision: Decision
     second_look: SecondLook | None = None
 
+    def rate_of(self, query: Query) -> float:
+        """The false match rate that applies."""
+        return query.false_match_rate or self.decision.false_match_rate
+
     def can_lift(self, face: FaceFeatures) -> bool:
         """Whether the top-down pass may change the verdict on this face, and so needs its picture."""
         return self.scorer.fusion.decides or bool(self.second_look and self.second_look.is_for(face))
@@ -73,7 +77,7 @@ class Recognizer:
             return Identification(face, Reason.NOBODY_ENROLLED)
         if face.features is None:
             return Identification(face, Reason.LOW_QUALITY)
-        rate = query.false_match_rate or self.decision.false_match_rate
+        rate = self.rate_of(query)
         shortlist = search(face.features, index, self.scorer, query, rate)
         found = self._decided(face, marks, shortlist, model_of, query, rate)
         is_missed = found.reason in (Reason.NOT_ALIKE, Reason.LOW_QUALITY)
