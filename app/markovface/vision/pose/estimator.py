@@ -114,17 +114,22 @@ class PoseEstimator(Model):
         return np.concatenate([scores - scores.mean(), *(voter.outputs(look.cells) for voter in self.voters)])
 
     def estimate(self, picture: Picture, place: Similarity) -> Pose:
-        plain = look = look_at(picture, place)
-        for segmenter in self.segmenters:
-            canvas = picture.view(place.inverse.then(_TO_CANVAS), _CANVAS_SIZE, _CANVAS_SIZE)
-            canvas = without_background(canvas, _TO_CANVAS, segmenter.face_share(picture, place))
-            look = look_at(Picture(canvas), _TO_CANVAS)
+        look = self._look(picture, place)
         readout, outputs = self.voters[0].readout if self.voters else self.readout, self.outputs(look)
         pose = readout.pose(outputs[: len(readout.weights)], place.degrees)
         if not self.tells_pitch:
             return pose
-        seen = PITCH_UNIT * (self.borrowed[0].outputs(plain.cells) if self.borrowed else outputs)[-1]
+        if self.borrowed:  # it has learned from faces with their background
+            outputs = self.borrowed[0].outputs((look_at(picture, place) if self.segmenters else look).cells)
+        seen = PITCH_UNIT * outputs[-1]
         return replace(pose, pitch=float(np.clip(seen - pitch_of_roll(pose.yaw, pose.roll), -90, 90)))
+
+    def _look(self, picture: Picture, place: Similarity) -> Look:
+        if not self.segmenters:
+            return look_at(picture, place)
+        canvas = picture.view(place.inverse.then(_TO_CANVAS), _CANVAS_SIZE, _CANVAS_SIZE)
+        canvas = without_background(canvas, _TO_CANVAS, self.segmenters[0].face_share(picture, place))
+        return look_at(Picture(canvas), _TO_CANVAS)
 
     @cached_property
     def _panel(self) -> Panel:
