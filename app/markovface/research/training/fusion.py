@@ -78,10 +78,13 @@ def run_searches(
             yield Run(*about, scores, terms, top_down.evidence, owners == population.owners[row])
 
 
+def all_states(runs: Sequence[Run]) -> list[Array]:
+    """The runs' `scores`, `terms`, `evidence` and `right`, with a row for each state of each."""
+    return [np.concatenate([getattr(run, name) for run in runs]) for name in ("scores", "terms", "evidence", "right")]
+
+
 def fit_fusion(runs: Sequence[Run], calibration: Calibration) -> Fusion:
-    scores, terms, evidence, right = (
-        np.concatenate([getattr(run, name) for run in runs]) for name in ("scores", "terms", "evidence", "right")
-    )
+    scores, terms, evidence, right = all_states(runs)
     unfused = Fusion(1, np.zeros(evidence.shape[1]), np.empty(0), 0)
     if min(right.sum(), (~right).sum()) < terms.shape[1]:
         return unfused

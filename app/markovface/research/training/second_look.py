@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from markovface.core.arrays import Array
 from markovface.pipeline.second_look import DOUBTFUL, Trouble
-from markovface.research.training.fusion import Run, Sampling
+from markovface.research.training.fusion import Run, Sampling, all_states
 from markovface.research.training.linear import ridge
 from markovface.vision.markov.mixture import Fusion
 from markovface.vision.matching.calibration import RATE_SCORES, Calibration
@@ -39,9 +39,7 @@ def fit_second_look(runs: Sequence[Run], calibration: Calibration) -> tuple[Fusi
 def _fit(runs: Sequence[Run], calibration: Calibration) -> Fusion:
     if min(sum(run.stranger for run in runs), sum(run.right.any() for run in runs)) < _LEAST_STATES:
         return Fusion(1, np.zeros(len(_JUDGED)), np.empty(0), 0)
-    scores, terms, evidence, right = (
-        np.concatenate([getattr(run, name) for run in runs]) for name in ("scores", "terms", "evidence", "right")
-    )
+    scores, terms, evidence, right = all_states(runs)
     states = [run for run in runs for _ in run.scores]
     stranger, stands_for = np.array([run.stranger for run in states]), np.array([run.weight for run in states])
     thresholds = {
