@@ -178,10 +178,8 @@ def _examine(request: Request, now: Snapshot) -> Examined:
 
 def _cut_out(photo: Photo, select: Select, now: Snapshot) -> tuple[Sample, float]:
     """Also the finder's log odds. The photo is let go of before the next is decoded."""
-    (found,), image = (
-        one_face(photo, now.engine.finder, select, partial=now.engine.enrolls_profiles).faces,
-        photo.upload,
-    )
+    (found,) = one_face(photo, now.engine.finder, select, partial=now.engine.enrolls_profiles).faces
+    image = photo.upload
     labelled = landmarks.known(photo.labels.labels.shape) if photo.labels else None
     filename, digest = PureWindowsPath(image.filename).name[:_FILENAME_LENGTH], hashlib.sha256(image.data).hexdigest()
     return Sample(uuid.uuid4().hex, filename, digest, cut_out(found.marks, labelled), datetime.now(UTC)), found.log_odds
